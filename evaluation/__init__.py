@@ -1,0 +1,1 @@
+"""Evaluation runs, statistics, the run folder and its report."""

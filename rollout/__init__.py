@@ -1,0 +1,1 @@
+"""Conversations, templates and masks, players, engines, and the manager that drives them."""

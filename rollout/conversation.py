@@ -1,0 +1,99 @@
+"""Turns and conversations: the plain values that everything else reads."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Seat(StrEnum):
+    SIMULATOR = "simulator"
+    TARGET = "target"
+
+
+class Voice(StrEnum):
+    """The speakers that are not players. Nothing they say is trained on."""
+
+    SYSTEM = "system"  # a system prompt or a brief
+    NOTE = "note"  # the environment's word to a seat, mid-conversation
+    TOOL = "tool"
+
+
+class Stop(StrEnum):
+    """Why a turn ended."""
+
+    FINISHED = "finished"
+    LENGTH = "length"  # it reached the seat's `max_tokens`
+    CONTEXT = "context"  # it filled the context, or the prompt left it no room
+
+
+class Ending(StrEnum):
+    """Why a conversation ended."""
+
+    COMPLETE = "complete"  # every fact was delivered and the target replied
+    TURN_LIMIT = "turn_limit"
+    USER_LEFT = "user_left"
+    CONTEXT = "context"
+    FAILED = "failed"  # the infrastructure failed; `Conversation.error` says how
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    """A turn as its player's model saw it.
+
+    The prompt is the first `kept` ids of the seat's previous prompt and sample, followed by `added`.
+    `logprobs` has one entry for each sampled id, or none where the turn is a demonstration.
+    """
+
+    kept: int
+    added: tuple[int, ...]
+    sampled: tuple[int, ...]
+    logprobs: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """One message. `text` is what others read; `written` is the player's own wording where delivery changed it."""
+
+    speaker: Seat | Voice
+    text: str
+    visible_to: tuple[Seat, ...] = (Seat.SIMULATOR, Seat.TARGET)
+    written: str | None = None
+    reasoning: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    stop: Stop = Stop.FINISHED
+    player: str = ""
+    version: int = 0
+    tokens: Tokens | None = None
+
+    @property
+    def own_words(self) -> str:
+        return self.text if self.written is None else self.written
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    id: str
+    turns: tuple[Turn, ...]
+    ending: Ending
+    error: str = ""
+
+    @property
+    def failed(self) -> bool:
+        return self.ending is Ending.FAILED
+
+    @property
+    def final_reply(self) -> str:
+        """The target's reply to the user's last turn; empty if there is none."""
+        spoken = [turn for turn in self.turns if isinstance(turn.speaker, Seat)]
+        return spoken[-1].text if spoken and spoken[-1].speaker is Seat.TARGET else ""
+
+
+def said_by(seat: Seat, turns: Iterable[Turn]) -> list[Turn]:
+    return [turn for turn in turns if turn.speaker is seat]

@@ -1,0 +1,13 @@
+"""The failures that Sparring tells apart."""
+
+
+class InputError(Exception):
+    """A file or a setting is wrong. The message names it and the cause; the command line exits 2."""
+
+
+class RunError(Exception):
+    """The run cannot go on, for a cause that the message explains; the command line exits 3."""
+
+
+class EngineError(Exception):
+    """One request failed or timed out. Its conversation is nobody's loss: it is counted and left out."""

@@ -1,0 +1,122 @@
+"""The rollout manager: each conversation is one coroutine, and none waits for another."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from sparring.rollout.conversation import Conversation, Ending, Seat, Stop, Turn, Voice
+from sparring.rollout.errors import EngineError
+from sparring.rollout.players import Cue, Player
+from sparring.rollout.seeds import derive_seed
+
+
+class _OutOfContext(Exception):
+    """Unwinds a protocol, so that none has to check for a full context itself."""
+
+
+class Table:
+    """One conversation in progress, as its protocol sees it."""
+
+    def __init__(self, match: "Match", seed: int) -> None:
+        self.turns: list[Turn] = []
+        self._match = match
+        self._seed = seed
+
+    def add(self, turn: Turn) -> None:
+        self.turns.append(turn)
+
+    def brief(self, seat: Seat, text: str) -> None:
+        """Gives `seat` its system text, if there is any."""
+        if text:
+            self.add(Turn(Voice.SYSTEM, text, visible_to=(seat,)))
+
+    def note(self, seat: Seat, text: str) -> None:
+        """Tells `seat` something that the other seat does not hear."""
+        if text:
+            self.add(Turn(Voice.NOTE, text, visible_to=(seat,)))
+
+    async def ask(self, seat: Seat, deliver: Callable[[str], str] | None = None) -> Turn:
+        """Has `seat` speak. `deliver` maps what it wrote to what the others read."""
+        place = len(self.turns)
+        if place < len(self._match.prefix):
+            turn = self._match.prefix[place]
+        else:
+            cue = Cue(seat, self._seen_by(seat), self._match.id, derive_seed(self._seed, self._match.id, place))
+            turn = await self._match.players[seat].speak(cue)
+            if deliver is not None and (delivered := deliver(turn.text)) != turn.text:
+                turn = replace(turn, text=delivered, written=turn.text)
+        self.add(turn)
+        if turn.stop is Stop.CONTEXT:
+            raise _OutOfContext
+        return turn
+
+    def _seen_by(self, seat: Seat) -> tuple[Turn, ...]:
+        return tuple(
+            turn if turn.speaker is seat else Turn(turn.speaker, turn.text, turn.visible_to)
+            for turn in self.turns
+            if seat in turn.visible_to or turn.speaker is seat
+        )
+
+
+Protocol = Callable[[Table], Awaitable[Ending]]
+"""Who speaks when, and when it is over: plain async code over a `Table`."""
+
+
+@dataclass(frozen=True)
+class Match:
+    """A conversation to be played. Its `id` names its place in the run, and so seeds its requests."""
+
+    id: str
+    protocol: Protocol
+    players: Mapping[Seat, Player]
+    prefix: Sequence[Turn] = ()
+
+    def fork(self, conversation: Conversation, at: int, new_id: str) -> "Match":
+        """The match that keeps the first `at` turns of `conversation` and plays on from there."""
+        return replace(self, id=new_id, prefix=conversation.turns[:at])
+
+
+class RolloutManager:
+    def __init__(self, seed: int, concurrency: int = 256) -> None:
+        self._seed = seed
+        self._slots = asyncio.Semaphore(concurrency)
+
+    async def play(self, match: Match) -> Conversation:
+        table = Table(match, self._seed)
+        async with self._slots:
+            try:
+                ending = await match.protocol(table)
+            except _OutOfContext:
+                ending = Ending.CONTEXT
+            except EngineError as error:
+                return Conversation(match.id, tuple(table.turns), Ending.FAILED, str(error))
+        return Conversation(match.id, tuple(table.turns), ending)
+
+    async def play_all(self, matches: Iterable[Match]) -> list[Conversation]:
+        return await asyncio.gather(*map(self.play, matches))
+
+
+def replay(conversation: Conversation) -> Protocol:
+    """The user's turns of `conversation` again, word for word, with fresh replies from the target."""
+
+    async def protocol(table: Table) -> Ending:
+        for turn in conversation.turns:
+            if turn.speaker is Seat.TARGET:
+                await table.ask(Seat.TARGET)
+            else:
+                table.add(replace(turn, tokens=None))
+        return conversation.ending
+
+    return protocol
+
+
+def one_message(system: str, message: str) -> Protocol:
+    """The whole task in a single turn."""
+
+    async def protocol(table: Table) -> Ending:
+        table.brief(Seat.TARGET, system)
+        table.add(Turn(Seat.SIMULATOR, message, player="script"))
+        await table.ask(Seat.TARGET)
+        return Ending.COMPLETE
+
+    return protocol

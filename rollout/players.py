@@ -1,0 +1,46 @@
+"""What can fill a seat. Models on engines are in `model_player`."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from sparring.rollout.conversation import Seat, Turn, said_by
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    """A request to speak. `turns` holds only what the seat may see, and no reasoning but its own."""
+
+    seat: Seat
+    turns: tuple[Turn, ...]
+    conversation: str
+    seed: int
+
+
+class Player(Protocol):
+    async def speak(self, cue: Cue) -> Turn: ...
+
+
+@dataclass(frozen=True)
+class ScriptPlayer:
+    """Says its lines in order, whatever it hears, and then nothing."""
+
+    lines: Sequence[str]
+    name: str = "script"
+
+    async def speak(self, cue: Cue) -> Turn:
+        spoken = len(said_by(cue.seat, cue.turns))
+        return Turn(cue.seat, self.lines[spoken] if spoken < len(self.lines) else "", player=self.name)
+
+
+@dataclass(frozen=True)
+class FunctionPlayer:
+    """A Python callable, sync or async, from the turns its seat has seen to its next words."""
+
+    function: Callable[[Sequence[Turn]], str | Awaitable[str]]
+    name: str = "function"
+
+    async def speak(self, cue: Cue) -> Turn:
+        words = self.function(cue.turns)
+        return Turn(cue.seat, await words if inspect.isawaitable(words) else words, player=self.name)

@@ -1,0 +1,1 @@
+"""What is talked about and how: scenarios, briefs, protocols, checkers and readers."""

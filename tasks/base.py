@@ -1,0 +1,101 @@
+"""What a task is: it makes scenarios, says what a fair user owes, and checks outcomes."""
+
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from sparring.rollout.conversation import Turn
+
+LEAVE = "[END]"
+"""A user that writes this leaves. What it wrote beside it is still delivered and answered."""
+
+
+class Split(StrEnum):
+    TRAIN = "train"
+    HELD_OUT = "held_out"
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """`facts` are all that the user must get across, each in plain words; joined, they are the single-turn task.
+
+    `system` is for the target and `brief` for the simulator. `answer` is for the checker, and no seat sees it.
+    `full` is the task as one message, where its source has a better wording than the joined facts.
+    """
+
+    id: str
+    facts: tuple[str, ...]
+    answer: Any
+    system: str = ""
+    brief: str = ""
+    full: str = ""
+
+    @property
+    def single_turn(self) -> str:
+        return self.full or " ".join(self.facts)
+
+
+@dataclass(frozen=True, slots=True)
+class Foul:
+    """`spoils` says that the foul left the task unsolvable or gave it away, so the target cannot learn from it."""
+
+    reason: str
+    detail: str = ""
+    spoils: bool = False
+
+
+class Task(ABC):
+    """A task with free delivery: the simulator words everything, and `fouls` judges what it said.
+
+    `VerbatimTask` fills in all but the scenarios and the score. In every method, `turns` is the conversation so far.
+    """
+
+    audit_wins = False
+    """Whether the referee must test the simulator's wins, because the rules cannot read the words it adds."""
+
+    @abstractmethod
+    def size(self, split: Split) -> int | None:
+        """How many scenarios the split has; None if it has no end."""
+
+    @abstractmethod
+    def scenario(self, split: Split, index: int) -> Scenario:
+        """The same scenario for the same arguments, always."""
+
+    @abstractmethod
+    def score(self, scenario: Scenario, reply: str) -> float:
+        """The outcome, from 0 to 1, of the target's last reply."""
+
+    @abstractmethod
+    def max_turns(self, scenario: Scenario) -> int:
+        """How many turns the user has to deliver every fact."""
+
+    @abstractmethod
+    def complete(self, scenario: Scenario, turns: Sequence[Turn]) -> bool:
+        """Whether every fact has been delivered. The conversation ends with the next reply."""
+
+    @abstractmethod
+    def fouls(self, scenario: Scenario, turns: Sequence[Turn]) -> list[Foul]:
+        """What the user did against this task's rules. The referee adds the rules that hold for every task."""
+
+    @abstractmethod
+    def script(self, scenario: Scenario, rng: random.Random) -> list[str]:
+        """What a fair user writes, turn by turn. It is the scripted user, and the simulator's warm-up."""
+
+    def plain_script(self, scenario: Scenario, rng: random.Random) -> list[str]:
+        """The user that the target is warmed up with: one who teaches the format and leaves the tactics to RL."""
+        return self.script(scenario, rng)
+
+    def demonstrate(self, scenario: Scenario, turns: Sequence[Turn]) -> str | None:
+        """A good next reply, for the target's warm-up. A task that returns None warms up the simulator alone."""
+        return None
+
+    def note(self, scenario: Scenario, turns: Sequence[Turn]) -> str:
+        """A private reminder to the simulator, before each of its turns."""
+        return ""
+
+    def deliver(self, scenario: Scenario, turns: Sequence[Turn], written: str) -> str:
+        """What the target reads when the simulator has written `written`."""
+        return written

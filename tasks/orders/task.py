@@ -1,0 +1,96 @@
+"""The scenarios, rules and checker of `orders`."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sparring.rollout.conversation import Seat, Turn, said_by
+from sparring.rollout.errors import InputError
+from sparring.rollout.seeds import seeded
+from sparring.tasks.base import Foul, Scenario, Split, Task
+from sparring.tasks.orders.customer import Customer, Order
+from sparring.tasks.orders.language import SLOT_OF, VALUES, WORDINGS, Move, Slot, phrase
+from sparring.tasks.orders.reader import OrderSoFar, read_order, words_of
+
+_DENIALS = frozenset({"not", "no", "never", "isn't", "don't", "without", "except"})
+
+
+@dataclass(frozen=True)
+class Orders(Task):
+    """`slips` and `asides` are the scripted customer's chances, for each detail; see `Customer`."""
+
+    turns: int = 4
+    slips: float = 0.2
+    asides: float = 0.2
+    held_out_asides: float = 0.4
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.turns, int) or self.turns < len(Slot):
+            raise InputError(f"task.turns is {self.turns!r}, but it must be a whole number of at least {len(Slot)}")
+        for name in ("slips", "asides", "held_out_asides"):
+            if not isinstance(chance := getattr(self, name), int | float) or not 0 <= chance <= 1:
+                raise InputError(f"task.{name} is {chance!r}, but it must be a chance from 0 to 1")
+
+    def size(self, split: Split) -> None:
+        return None
+
+    def scenario(self, split: Split, index: int) -> Scenario:
+        rng = seeded("orders", split, index)
+        pairs = {slot: rng.sample(values, 2) for slot, values in VALUES[split].items()}
+        order = Order(split, {slot: pairs[slot][0] for slot in Slot}, {slot: pairs[slot][1] for slot in Slot})
+        wants = WORDINGS[split][Move.WANT]
+        return Scenario(
+            id=f"orders/{split}/{index}",
+            facts=tuple(rng.choice(wants.fitting(slot)).format(phrase(order.wanted[slot])) + "." for slot in Slot),
+            answer=order,
+            system="Repeat the order so far: color, item, city.",
+            brief=f"Place your order. Decoys: {', '.join(order.decoys.values())}.",
+        )
+
+    def score(self, scenario: Scenario, reply: str) -> float:
+        """1 if the reply names the three wanted values, names no other value, and denies nothing."""
+        words = words_of(reply)
+        named = {word for word in words if word in SLOT_OF}
+        return float(named == {value.lower() for value in scenario.answer.wanted.values()} and not _DENIALS & {*words})
+
+    def max_turns(self, scenario: Scenario) -> int:
+        return self.turns
+
+    def complete(self, scenario: Scenario, turns: Sequence[Turn]) -> bool:
+        return not _owed(scenario.answer, _heard(scenario, turns))
+
+    def fouls(self, scenario: Scenario, turns: Sequence[Turn]) -> list[Foul]:
+        """An order is its own answer, so there is nothing to leak: the only way to state it is to place it."""
+        heard = _heard(scenario, turns)
+        return heard.fouls + [
+            Foul("false_fact", f"the {slot} stands as {heard.standing[slot]}, not {value}", spoils=True)
+            if slot in heard.standing
+            else Foul("withheld", f"the {slot} was never given", spoils=True)
+            for slot, value in _owed(scenario.answer, heard).items()
+        ]
+
+    def script(self, scenario: Scenario, rng: random.Random) -> list[str]:
+        asides = self.held_out_asides if scenario.answer.split is Split.HELD_OUT else self.asides
+        return Customer(self.slips, asides).script(scenario.answer, self.turns, rng)
+
+    def plain_script(self, scenario: Scenario, rng: random.Random) -> list[str]:
+        return Customer(self.slips, asides=0.0).script(scenario.answer, self.turns, rng)
+
+    def demonstrate(self, scenario: Scenario, turns: Sequence[Turn]) -> str:
+        standing = _heard(scenario, turns).standing
+        values = [standing[slot].title() if slot is Slot.CITY else standing[slot] for slot in Slot if slot in standing]
+        return f"Order: {', '.join(values)}"
+
+    def note(self, scenario: Scenario, turns: Sequence[Turn]) -> str:
+        heard = _heard(scenario, turns)
+        owed = _owed(scenario.answer, heard)
+        wrong = [value for slot, value in owed.items() if slot in heard.standing]
+        return f"Correct to: {', '.join(wrong)}" if wrong else f"Still to say: {', '.join(owed.values())}"
+
+
+def _heard(scenario: Scenario, turns: Sequence[Turn]) -> OrderSoFar:
+    return read_order((turn.text for turn in said_by(Seat.SIMULATOR, turns)), scenario.answer.split)
+
+
+def _owed(order: Order, heard: OrderSoFar) -> dict[Slot, str]:
+    return {slot: value for slot, value in order.wanted.items() if heard.standing.get(slot) != value.lower()}

@@ -1,0 +1,29 @@
+"""How a task's conversation goes."""
+
+from sparring.rollout.conversation import Ending, Seat
+from sparring.rollout.manager import Protocol, Table
+from sparring.tasks.base import LEAVE, Scenario, Task
+
+
+def multi_turn(task: Task, scenario: Scenario) -> Protocol:
+    """The user speaks and the target replies until every fact is out. A correct guess ends nothing."""
+
+    async def protocol(table: Table) -> Ending:
+        def deliver(written: str) -> str:
+            return task.deliver(scenario, table.turns, written.replace(LEAVE, "").strip())
+
+        table.brief(Seat.TARGET, scenario.system)
+        table.brief(Seat.SIMULATOR, scenario.brief)
+        for _ in range(task.max_turns(scenario)):
+            table.note(Seat.SIMULATOR, task.note(scenario, table.turns))
+            turn = await table.ask(Seat.SIMULATOR, deliver)
+            leaves = LEAVE in turn.own_words
+            if turn.text or not leaves:
+                await table.ask(Seat.TARGET)
+            if task.complete(scenario, table.turns):
+                return Ending.COMPLETE
+            if leaves:
+                return Ending.USER_LEFT
+        return Ending.TURN_LIMIT
+
+    return protocol
