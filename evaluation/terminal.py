@@ -1,0 +1,143 @@
+"""What a run shows on the terminal: progress while it goes, and tables at its end."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, Self
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, ProgressColumn, Task, TaskProgressColumn, TextColumn
+from rich.table import Column, Table
+from rich.text import Text
+
+from sparring.evaluation import tables
+
+QUIET_SECONDS = 30  # without a terminal, the least time between lines that only say how far the run is
+UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def literal(text: str, style: str = "") -> Text:
+    """Text that can neither be read as markup nor drive the terminal."""
+    return Text(UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text), style=style)
+
+
+class Display:
+    """A progress bar on a terminal, and timestamped lines anywhere else. `done` is the work of an earlier start."""
+
+    def __init__(self, total: float, done: float = 0, *, console: Console | None = None) -> None:
+        self._console = console or Console()
+        self._total, self._done = total, done
+        self._description = ""
+        self._started = self._advanced = self._printed = self._console.get_time()
+        self._first: tuple[float, float] | None = None  # the time and the work done at the first advance
+        self._live = self._console.is_terminal and not self._console.is_dumb_terminal
+        self._progress = Progress(
+            TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=2)),
+            BarColumn(bar_width=None, table_column=Column(ratio=1)),
+            TaskProgressColumn(),
+            _Clock(self, Column(no_wrap=True)),
+            console=self._console,
+            refresh_per_second=1,
+            expand=True,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._task = self._progress.add_task("", total=total, completed=int(done))
+
+    def __enter__(self) -> Self:
+        if self._live:
+            self._progress.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live:
+            self._progress.stop()
+
+    def describe(self, text: str) -> None:
+        """Name what the run is doing now."""
+        if text == self._description:
+            return
+        self._description = text
+        self._progress.update(self._task, description=literal(text).plain, refresh=True)
+        if not self._live:
+            self.say(text)
+
+    def advance(self, amount: float = 1) -> None:
+        self._done += amount
+        self._advanced = self._console.get_time()
+        self._first = self._first or (self._advanced, self._done)
+        self._progress.update(self._task, completed=self._done, refresh=True)
+        if not self._live and self._advanced - self._printed >= QUIET_SECONDS:
+            self.say(self._description)
+
+    def say(self, text: str) -> None:
+        self._print(literal(text))
+
+    def warn(self, text: str) -> None:
+        self._print(_warning(text))
+
+    def times(self) -> str:
+        """The time so far and, once there is a pace to go by, the time left."""
+        elapsed = f"{tables.duration(self._console.get_time() - self._started)} elapsed"
+        left = self._seconds_left()
+        return elapsed if left is None else f"{elapsed}, {tables.duration(left)} left"
+
+    def _seconds_left(self) -> float | None:
+        # The pace counts from the first advance, since the time before it went on loading models.
+        if self._first is None or self._done <= self._first[1]:
+            return None
+        pace = (self._advanced - self._first[0]) / (self._done - self._first[1])
+        return max(0.0, pace * (self._total - self._done) - (self._console.get_time() - self._advanced))
+
+    def _print(self, text: Text) -> None:
+        if not self._live:
+            share = min(1.0, self._done / self._total) if self._total else 1.0
+            text = Text.assemble(f"{self._console.get_datetime():%H:%M:%S} [{share:4.0%}, {self.times()}] ", text)
+        self._printed = self._console.get_time()
+        self._console.print(text, soft_wrap=True)
+
+
+class _Clock(ProgressColumn):
+    def __init__(self, display: Display, column: Column) -> None:
+        super().__init__(column)
+        self._display = display
+
+    def render(self, task: Task) -> Text:
+        return Text(self._display.times(), style="dim")
+
+
+def print_summary(summary: Mapping[str, Any], *, console: Console | None = None) -> None:
+    console = console or Console()
+    for table in (tables.headline(summary), tables.probes(summary)):
+        if table:
+            console.line()
+            console.print(literal(table.title, "bold"))
+            console.print(_drawn(table))
+            console.print(literal(table.note, "dim"))
+    if gaps := tables.logprob_gaps(summary):
+        console.line()
+        console.print(literal(gaps))
+    for warning in summary.get("warnings", ()):
+        console.print(_warning(warning))
+
+
+def _warning(text: str) -> Text:
+    return Text.assemble(("Warning: ", "bold yellow"), literal(text))
+
+
+def _drawn(table: tables.Table) -> Table:
+    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    for index, title in enumerate(table.columns):
+        # Each word on a line of its own, and intervals never broken: that is what fits 80 columns.
+        drawn.add_column(
+            literal(title.replace(" ", "\n")), justify="right" if index else "left", overflow="fold", no_wrap=index > 0
+        )
+    for row in table.rows:
+        drawn.add_row(*(_cell(cell) for cell in row))
+    return drawn
+
+
+def _cell(cell: tables.Cell) -> Text:
+    text = literal(cell.text, {1: "bold green", -1: "bold red", 0: ""}[cell.sign])
+    return Text.assemble(text, "\n", (cell.interval, "dim")) if cell.interval else text
