@@ -27,7 +27,7 @@ class Encoder:
         }
         self.marker_ids = frozenset(self.markers.values())
         choices = "|".join(map(re.escape, sorted(self.markers, key=len, reverse=True))) or "(?!)"
-        self._marker = re.compile(f"({choices})")
+        self._marker = re.compile(choices)
         self._marker_start = re.compile(f"(?=(?:{choices}))(.)", re.DOTALL)
         self.encode = lru_cache(maxsize=4096)(self._encode)
 
@@ -37,23 +37,39 @@ class Encoder:
     def decode(self, ids: tuple[int, ...]) -> str:
         return str(self._tokenizer.decode(list(ids), skip_special_tokens=False, clean_up_tokenization_spaces=False))
 
+    def encode_after(self, context: str, text: str) -> tuple[int, ...]:
+        """The ids of `text` where it follows `context`. On its own, SentencePiece would put a space in front."""
+        head, whole = self.encode(context), self.encode(context + text)
+        return whole[len(head) :] if whole[: len(head)] == head else self.encode(text)
+
     def _encode(self, text: str) -> tuple[int, ...]:
         if GUARD not in text:
             return tuple(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
+        twin, original_ids = self._twin
+        renamed = self._marker.sub(rf"{SLOT}\g<0>", text).replace(GUARD, "")
         ids: list[int] = []
-        for piece in self._marker.split(text):
-            ids += [self.markers[piece]] if piece in self.markers else self._spell(piece.replace(GUARD, ""))
+        for token_id in twin.encode(renamed, add_special_tokens=False).ids:
+            ids += [original_ids[token_id]] if token_id in original_ids else self._spell(token_id)
         return tuple(ids)
 
-    def _spell(self, text: str) -> list[int]:
-        ids: list[int] = self._plain.encode(text, add_special_tokens=False).ids
-        if len(text) > 1 and self.marker_ids.intersection(ids):  # the vocabulary itself holds a marker as a piece
-            return self._spell(text[: len(text) // 2]) + self._spell(text[len(text) // 2 :])
-        return ids
+    def _spell(self, token_id: int) -> list[int]:
+        """A piece of ordinary text; letter by letter where the vocabulary itself holds a marker as a piece."""
+        if token_id not in self.marker_ids or token_id == self._tokenizer.unk_token_id:
+            return [token_id]
+        model = self._tokenizer.backend_tokenizer.model
+        return [piece.id for letter in model.id_to_token(token_id) for piece in model.tokenize(letter)]
 
     @cached_property
-    def _plain(self) -> Any:
-        """The tokenizer without its added tokens. `split_special_tokens` would leave `<think>` whole."""
+    def _twin(self) -> tuple[Any, dict[int, int]]:
+        """The tokenizer with `SLOT` before each marker's name, and the original id of each of its added tokens.
+
+        It knows no typed marker, and spaces the template's own as the original does. `split_special_tokens` would
+        leave `<think>` whole, and encoding between markers would change the whitespace beside them.
+        """
         backend = self._tokenizer.backend_tokenizer
-        spec = json.loads(backend.to_str()) | {"added_tokens": [], "truncation": None, "padding": None}
-        return type(backend).from_str(json.dumps(spec))
+        spec = json.loads(backend.to_str()) | {"truncation": None, "padding": None}
+        for token in spec["added_tokens"]:
+            if token["content"] in self.markers:
+                token["content"] = SLOT + token["content"]
+        twin = type(backend).from_str(json.dumps(spec))
+        return twin, {twin.token_to_id(token["content"]): token["id"] for token in spec["added_tokens"]}

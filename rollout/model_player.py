@@ -37,7 +37,7 @@ class ModelPlayer:
         )
         sample = await self.engine.generate(request)
         reading = self.template.read(sample.ids)
-        cut_by = Stop.CONTEXT if room < self.max_tokens else Stop.LENGTH
+        cut_by = Stop.CONTEXT if room <= self.max_tokens else Stop.LENGTH
         return Turn(
             cue.seat,
             reading.text,

@@ -4,6 +4,7 @@ Nothing here knows a model family: what a template can do is found by rendering 
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,8 +14,9 @@ from sparring.rollout.encoding import SLOT, Encoder
 from sparring.rollout.messages import Message, messages_for
 from sparring.rollout.reasoning import ReasoningTags
 
-_SLOTS = re.compile(f"{SLOT}([0-9]+){SLOT}")
 _PROBE = f"{SLOT}0{SLOT}"
+_QUESTION = ("user", "a")
+_MID_TEXT = "0"  # stands for a sample before the text that follows it: a digit merges with next to nothing
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,11 +38,16 @@ class ChatTemplate:
         self._tokenizer = tokenizer
         self._options = dict(options or {})
         self._tags = tags or ReasoningTags()
-        self.encoder = Encoder(tokenizer, tokenizer.get_chat_template())
-        self._system_role = self._shows([("system", _PROBE), ("user", "a")])
-        self._tool_role = self._shows([("user", "a"), ("assistant", "b"), ("tool", _PROBE)])
+        self.encoder = Encoder(tokenizer, tokenizer.get_chat_template() + self._tags.open + self._tags.close)
+        self._system_role = self._shows([("system", _PROBE), _QUESTION])
+        self._tool_role = self._shows([_QUESTION, ("assistant", "b"), ("tool", _PROBE)])
         self._opens_reasoning = self._tags.left_open(self._render([("user", _PROBE)]).rpartition(_PROBE)[2])
+        self._asking = self._render([_QUESTION])
+        self._before_reply, _, self._after_reply = self._answered(_PROBE).rpartition(_PROBE)
         self.end_of_turn = self._find_end_of_turn()
+        self._lead, self._trail = self._find_margins()
+        space = "" if self._lead.strip() else self._lead  # a sample brings its own spaces
+        self._slots = re.compile(f"(?:{re.escape(space)})?{SLOT}([0-9]+){SLOT}(?:{re.escape(self._trail)})?")
         self.stop_ids = frozenset({self.end_of_turn, tokenizer.eos_token_id, *stop_ids} - {None})
 
     def prompt(self, seat: Seat, turns: Iterable[Turn]) -> tuple[int, ...]:
@@ -53,9 +60,10 @@ class ChatTemplate:
                 for i, (message, reply) in enumerate(zip(messages, replies, strict=True))
             ]
         )
-        ids: list[int] = []
-        for i, piece in enumerate(_SLOTS.split(rendered)):
-            ids += (replies[int(piece)] or ()) if i % 2 else self.encoder.encode(piece)
+        opening, *rest = self._slots.split(rendered)
+        ids = list(self.encoder.encode(opening))
+        for slot, text in zip(rest[::2], rest[1::2], strict=True):
+            ids += (*(replies[int(slot)] or ()), *self.encoder.encode_after(_MID_TEXT, text))
         return tuple(ids)
 
     def read(self, sampled: Sequence[int]) -> Reading:
@@ -65,8 +73,9 @@ class ChatTemplate:
 
     def write(self, text: str) -> tuple[int, ...]:
         """The ids that a model would sample to say `text` and end its turn."""
-        closing = self.encoder.encode(self._tags.close) if self._opens_reasoning else ()
-        return (*closing, *self.encoder.encode(self.encoder.guard(text)), self.end_of_turn)
+        words = self._as_shown(self.encoder.guard(text))
+        closing = self._tags.close if self._opens_reasoning and self._tags.close not in self._lead else ""
+        return (*self.encoder.encode_after(self._asking, closing + self._lead + words + self._trail), self.end_of_turn)
 
     def _body(self, sampled: Sequence[int]) -> tuple[int, ...]:
         """A sample without its terminator. The template supplies exactly one, whatever the engine returned."""
@@ -79,16 +88,26 @@ class ChatTemplate:
         """The sampled ids that stand for an earlier turn in the history, which holds no reasoning."""
         if message.sampled is None:
             return None
-        body = self._body(message.sampled)
-        if self.encoder.decode(body).strip() == message.content:
+        body, reply = self._body(message.sampled), message.content.strip()
+
+        def tail(start: int) -> str:
+            return self.encoder.decode(body[start:]).strip()
+
+        if tail(0) == reply:
             return body
-        for start in range(len(body), -1, -1):
-            tail = self.encoder.decode(body[start:])
-            if tail.strip() == message.content:
-                return body[start:]
-            if self._tags.close in tail:
-                break
-        return None  # one token straddles the tag and the reply; the reply is context only, in a row of its own
+        start = bisect_left(range(1, len(body) + 1), True, key=lambda start: not tail(start).endswith(reply))
+        # Where one token straddles the tag and the reply, the reply is context only, in a row of its own.
+        return body[start:] if tail(start) == reply else None
+
+    def _as_shown(self, reply: str) -> str:
+        """`reply` as the template shows it, which may be trimmed."""
+        shown = self._answered(reply)
+        if not (shown.startswith(self._before_reply) and shown.endswith(self._after_reply)):
+            return reply  # the frame is not the one probed: it holds today's date, say
+        return shown.removeprefix(self._before_reply).removesuffix(self._after_reply)
+
+    def _answered(self, reply: str) -> str:
+        return self._render([_QUESTION, ("assistant", reply)], asking=False)
 
     def _render(self, messages: Sequence[tuple[str, str]], *, asking: bool = True) -> str:
         chat = [{"role": role, "content": content} for role, content in messages]
@@ -104,9 +123,14 @@ class ChatTemplate:
 
     def _find_end_of_turn(self) -> int:
         """The marker that follows an assistant's words. It need not be the tokenizer's EOS."""
-        after = self._render([("user", "a"), ("assistant", _PROBE)], asking=False).rpartition(_PROBE)[2]
-        closing = self.encoder.encode(after.lstrip())
+        closing = self.encoder.encode(self._after_reply.lstrip())
         found = closing[0] if closing and closing[0] in self.encoder.marker_ids else self._tokenizer.eos_token_id
         if found is None:
             raise ValueError("its chat template ends a turn with no special token, and its tokenizer has no EOS")
         return int(found)
+
+    def _find_margins(self) -> tuple[str, str]:
+        """What the template has a model write around its words, such as a space or an empty block of reasoning."""
+        lead = self._before_reply.removeprefix(self._asking) if self._before_reply.startswith(self._asking) else ""
+        trail, ends, _ = self._after_reply.partition(self.encoder.decode((self.end_of_turn,)))
+        return lead, trail if ends and trail.isspace() else ""
