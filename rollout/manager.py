@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from sparring.rollout.conversation import Conversation, Ending, Seat, Stop, Turn, Voice
 from sparring.rollout.errors import EngineError
@@ -23,7 +24,8 @@ class Table:
         self._seed = seed
 
     def add(self, turn: Turn) -> None:
-        self.turns.append(turn)
+        """Appends `turn`; within a fork's prefix, the turn that was there the first time."""
+        self.turns.append(self._kept(turn.speaker) or turn)
 
     def brief(self, seat: Seat, text: str) -> None:
         """Gives `seat` its system text, if there is any."""
@@ -37,17 +39,24 @@ class Table:
 
     async def ask(self, seat: Seat, deliver: Callable[[str], str] | None = None) -> Turn:
         """Has `seat` speak. `deliver` maps what it wrote to what the others read."""
-        place = len(self.turns)
-        if place < len(self._match.prefix):
-            turn = self._match.prefix[place]
-        else:
-            cue = Cue(seat, self._seen_by(seat), self._match.id, derive_seed(self._seed, self._match.id, place))
-            turn = await self._match.players[seat].speak(cue)
+        turn = self._kept(seat)
+        if turn is None:
+            seed = derive_seed(self._seed, self._match.id, len(self.turns))
+            turn = await self._match.players[seat].speak(Cue(seat, self._seen_by(seat), self._match.id, seed))
             if deliver is not None and (delivered := deliver(turn.text)) != turn.text:
                 turn = replace(turn, text=delivered, written=turn.text)
         self.add(turn)
         if turn.stop is Stop.CONTEXT:
             raise _OutOfContext
+        return turn
+
+    def _kept(self, speaker: Seat | Voice) -> Turn | None:
+        place = len(self.turns)
+        if place >= len(self._match.prefix):
+            return None
+        turn = self._match.prefix[place]
+        if turn.speaker is not speaker:
+            raise ValueError(f"{self._match.id}: turn {place} of its prefix is by {turn.speaker}, not by {speaker}")
         return turn
 
     def _seen_by(self, seat: Seat) -> tuple[Turn, ...]:
@@ -78,12 +87,15 @@ class Match:
 
 class RolloutManager:
     def __init__(self, seed: int, concurrency: int = 256) -> None:
+        if concurrency < 1:
+            raise ValueError(f"concurrency is {concurrency}, but it must be at least 1")
         self._seed = seed
-        self._slots = asyncio.Semaphore(concurrency)
+        # A semaphore belongs to one event loop, and a manager may outlive a call of `asyncio.run`.
+        self._slots = lru_cache(maxsize=1)(lambda loop: asyncio.Semaphore(concurrency))
 
     async def play(self, match: Match) -> Conversation:
         table = Table(match, self._seed)
-        async with self._slots:
+        async with self._slots(asyncio.get_running_loop()):
             try:
                 ending = await match.protocol(table)
             except _OutOfContext:
@@ -93,7 +105,15 @@ class RolloutManager:
         return Conversation(match.id, tuple(table.turns), ending)
 
     async def play_all(self, matches: Iterable[Match]) -> list[Conversation]:
-        return await asyncio.gather(*map(self.play, matches))
+        """The conversations, in the order of `matches`. An error is raised as it is, once the rest have stopped."""
+        tasks = [asyncio.create_task(self.play(match)) for match in list(matches)]
+        try:
+            return await asyncio.gather(*tasks)
+        except Exception:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            raise
 
 
 def replay(conversation: Conversation) -> Protocol:
