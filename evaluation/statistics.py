@@ -53,7 +53,7 @@ def paired_gain(before: Scores, after: Scores) -> Estimate:
 
 def mean_estimate(values: Sequence[float]) -> Estimate:
     """The mean of one or more independent values. A rate, made of zeros and ones, gets Wilson's interval."""
-    if set(values) == {0, 1}:
+    if set(values) == {0.0, 1.0}:
         return _wilson(_mean(values), len(values))
     return _estimate(values, floor=0.0)
 

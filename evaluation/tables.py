@@ -37,7 +37,7 @@ def headline(summary: Mapping[str, Any]) -> Table | None:
         f"{label} ({protocol})": {title: name.format(protocol) for title, name in columns.items()}
         for protocol, label in PROTOCOLS.items()
     }
-    note = "Scores in %, gains in points, 95% intervals below."
+    note = "Scores in %, gains in points, 95% intervals below; a coloured gain's excludes zero."
     if held_out := summary.get("held_out"):
         note += f" {_count(held_out['scenarios'], 'held-out scenario')}, {_count(held_out['runs'], 'run')} of each."
     return _table("Target on held-out scenarios", summary, rows, note)
@@ -74,6 +74,19 @@ def probes(summary: Mapping[str, Any]) -> Table | None:
         if rows
         else None
     )
+
+
+def all_metrics(summary: Mapping[str, Any]) -> Table | None:
+    def number(value: float | None) -> Cell:
+        return Cell("" if value is None else f"{value:.4g}")
+
+    intervals = summary.get("intervals", {})
+    rows = [
+        [Cell(name), number(value), *map(number, intervals.get(name) or (None, None))]
+        for name, value in sorted(summary.get("metrics", {}).items())
+    ]
+    note = "Rates run from 0 to 1. Low and high bound the 95% interval."
+    return Table("From summary.json", ["", "Value", "Low", "High"], rows, note) if rows else None
 
 
 def logprob_gaps(summary: Mapping[str, Any]) -> str:

@@ -32,7 +32,7 @@ class Display:
         self._first: tuple[float, float] | None = None  # the time and the work done at the first advance
         self._live = self._console.is_terminal and not self._console.is_dumb_terminal
         self._progress = Progress(
-            TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=2)),
+            TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=3)),
             BarColumn(bar_width=None, table_column=Column(ratio=1)),
             TaskProgressColumn(),
             _Clock(self, Column(no_wrap=True)),
