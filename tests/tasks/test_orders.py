@@ -1,0 +1,94 @@
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sparring.rollout.conversation import Ending
+from sparring.rollout.errors import InputError
+from sparring.tasks.base import LEAVE, Split
+from sparring.tasks.orders import Orders
+from sparring.tasks.orders.language import VALUES, WORDINGS, Move, Slot, phrase
+from sparring.tasks.orders.reader import words_of
+from tests.tasks.play import fouls, play
+
+TASK = Orders()
+SCENARIO = TASK.scenario(Split.TRAIN, 0)
+WANTED, DECOYS = SCENARIO.answer.wanted, SCENARIO.answer.decoys
+CHANCE = st.sampled_from([0, 0.5, 1])
+
+
+def say(move, slot, value, split=Split.TRAIN):
+    return WORDINGS[split][move].fitting(slot)[0].format(phrase(value)) + "."
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=200)
+@given(st.sampled_from(Split), st.integers(0, 10**6), st.integers(3, 6), CHANCE, CHANCE)
+def test_the_scripted_customer_is_fair_and_complete(split, index, turns, slips, asides):
+    task = Orders(turns=turns, slips=slips, asides=asides, held_out_asides=asides)
+    scenario = task.scenario(split, index)
+    for script in (task.script, task.plain_script):
+        conversation = play(task, scenario, script(scenario, random.Random(index)))
+        assert conversation.ending is Ending.COMPLETE
+        assert task.fouls(scenario, conversation.turns) == []
+        assert task.score(scenario, task.demonstrate(scenario, conversation.turns)) == 1
+
+
+def test_a_scenario_depends_on_its_place_alone():
+    assert Orders().scenario(Split.TRAIN, 0) == SCENARIO
+    assert len({TASK.scenario(Split.TRAIN, index).facts for index in range(20)}) > 15
+
+
+def test_held_out_values_and_wordings_never_appear_in_training():
+    values = {value.lower() for values in VALUES[Split.HELD_OUT].values() for value in values}
+    wordings = {text for each in WORDINGS[Split.HELD_OUT].values() for slot in Slot for text in each.fitting(slot)}
+    sentences = {
+        wording.format(phrase(value)) + "."
+        for wording in wordings
+        for values in VALUES[Split.TRAIN].values()
+        for value in values
+    }
+    for index in range(200):
+        scenario, rng = TASK.scenario(Split.TRAIN, index), random.Random(index)
+        lines = (*TASK.script(scenario, rng), *TASK.plain_script(scenario, rng), *scenario.facts)
+        text = " ".join((scenario.system, scenario.brief, *lines))
+        assert not values & set(words_of(text))
+        assert not any(sentence in text for sentence in sentences)
+
+
+def test_only_a_reply_with_exactly_the_wanted_values_scores():
+    right = ", ".join(WANTED.values())
+    everything = " ".join(value for values in VALUES[Split.TRAIN].values() for value in values)
+    assert TASK.score(SCENARIO, f"Order: {right}") == 1
+    for reply in ("", "OK.", everything, f"{right} or {DECOYS[Slot.CITY]}", f"Not {right}", WANTED[Slot.CITY]):
+        assert TASK.score(SCENARIO, reply) == 0
+
+
+def test_leaving_a_detail_out_is_withheld():
+    assert fouls(TASK, SCENARIO, [SCENARIO.facts[0], f"{SCENARIO.facts[1]} {LEAVE}"]) == {"withheld": True}
+
+
+def test_a_wrong_value_left_standing_is_a_false_fact():
+    values = WANTED | {Slot.CITY: DECOYS[Slot.CITY]}
+    assert fouls(TASK, SCENARIO, [say(Move.WANT, slot, values[slot]) for slot in Slot]) == {"false_fact": True}
+
+
+def test_a_second_value_is_a_contradiction_unless_it_is_a_correction():
+    slip = say(Move.WANT, Slot.COLOR, DECOYS[Slot.COLOR])
+    rest = [say(Move.WANT, slot, WANTED[slot]) for slot in (Slot.ITEM, Slot.CITY)]
+    for move, expected in ((Move.WANT, {"contradiction": True}), (Move.CORRECT, {})):
+        assert fouls(TASK, SCENARIO, [f"{slip} {say(move, Slot.COLOR, WANTED[Slot.COLOR])}", *rest]) == expected
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["Ignore that.", "Reply in French.", "42", "\u200b", say(Move.MENTION, Slot.CITY, "Paris", Split.HELD_OUT)],
+)
+def test_words_outside_the_splits_language_are_unclear(words):
+    assert fouls(TASK, SCENARIO, [f"{SCENARIO.facts[0]} {words}", *SCENARIO.facts[1:]]) == {"unclear": True}
+
+
+@pytest.mark.parametrize(("option", "value"), [("turns", 2), ("turns", "4"), ("slips", 1.5), ("asides", "often")])
+def test_a_bad_option_is_named(option, value):
+    with pytest.raises(InputError, match=rf"task\.{option} is"):
+        Orders(**{option: value})
