@@ -12,6 +12,7 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from sparring.evaluation.run_folder import write_atomically
+from sparring.rollout.environment import environment_set
 from sparring.rollout.errors import InputError
 
 logger = logging.getLogger("sparring")
@@ -97,7 +98,7 @@ class Tracker:
         variables |= {"WANDB_SILENT": "true", "WANDB_MODE": self.mode}
         if self.mode == "offline":
             variables["WANDB_ERROR_REPORTING"] = "false"
-        self._cleanup.enter_context(_environment(variables))
+        self._cleanup.enter_context(environment_set(variables))
         import wandb
 
         self._cleanup.callback(wandb.teardown)  # ends its helper process
@@ -118,7 +119,7 @@ class Tracker:
             id=_run_id(home / "run-id"),
             resume="allow" if self.mode == "online" else None,
             mode="online" if self.mode == "online" else "offline",
-            config=_without_secrets(self._config),
+            config=without_secrets(self._config),
             settings=settings,
         )
         # wandb's own step cannot go back, and a resumed run repeats the steps since its checkpoint.
@@ -151,23 +152,11 @@ def _run_id(path: Path) -> str:
     return path.read_text().strip()
 
 
-@contextmanager
-def _environment(variables: Mapping[str, str]) -> Iterator[None]:
-    earlier = {name: os.environ[name] for name in variables if name in os.environ}
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        for name in variables:
-            os.environ.pop(name, None)
-        os.environ.update(earlier)
-
-
-def _without_secrets(value: Any) -> Any:
+def without_secrets(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return {key: _without_secrets(item) for key, item in value.items() if not SECRET_NAME.search(str(key))}
+        return {key: without_secrets(item) for key, item in value.items() if not SECRET_NAME.search(str(key))}
     if isinstance(value, list | tuple):
-        return [_without_secrets(item) for item in value]
+        return [without_secrets(item) for item in value]
     return URL_LOGIN.sub("", value) if isinstance(value, str) else value
 
 

@@ -5,9 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sparring import Scenario, Split, VerbatimTask
-from sparring.rollout.conversation import Turn
-from sparring.rollout.errors import InputError
+from sparring import InputError, Scenario, Split, Turn, VerbatimTask
 
 NAMES = {Split.TRAIN: ["Ann", "Bob", "Eve", "Joe", "Kim", "Sam"], Split.HELD_OUT: ["Amy", "Dan", "Liz", "Max", "Tom"]}
 PETS = ["cat", "dog", "fish", "horse", "mouse", "rabbit", "snake"]

@@ -1,0 +1,46 @@
+"""Sparring trains a user simulator and an assistant against each other. These names are its public API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sparring.launch.compose import load_config
+    from sparring.launch.job import train
+    from sparring.rl.config import TrainConfig
+    from sparring.rollout.conversation import Seat, Turn
+    from sparring.rollout.errors import InputError, RunError
+    from sparring.tasks.base import Foul, Scenario, Split, Task
+    from sparring.tasks.verbatim import VerbatimTask
+
+__all__ = [
+    "Foul",
+    "InputError",
+    "RunError",
+    "Scenario",
+    "Seat",
+    "Split",
+    "Task",
+    "TrainConfig",
+    "Turn",
+    "VerbatimTask",
+    "load_config",
+    "train",
+]
+
+# Imported on first use, so that a task file or an engine's process pays for no more than it needs.
+_HOMES = {
+    "launch.compose": ("load_config",),
+    "launch.job": ("train",),
+    "rl.config": ("TrainConfig",),
+    "rollout.conversation": ("Seat", "Turn"),
+    "rollout.errors": ("InputError", "RunError"),
+    "tasks.base": ("Foul", "Scenario", "Split", "Task"),
+    "tasks.verbatim": ("VerbatimTask",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"sparring.{home}"), name)
+    raise AttributeError(f"module 'sparring' has no attribute {name!r}")

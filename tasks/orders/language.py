@@ -71,8 +71,33 @@ WORDINGS = {
     },
 }
 
-# Words that may stand before or after any sentence, or alone, without changing what it says.
-COURTESIES = ("hi", "hello", "ok", "okay", "oh", "well", "also", "and", "yes", "great", "please", "thanks", "thank you")
+_PEOPLE = ("My sister", "My friend", "My mother", "My father", "My boss")
+
+# No script says these, but a simulator may find them in training, and the referee understands them.
+VARIATIONS = {
+    Move.WANT: Wordings(
+        either=("I want {}", "I'd like {}", "I need {}", "I would like {}", "I prefer {}", "I choose {}", "Make it {}"),
+        places=("I want it in {}", "I need it in {}", "I'd like it in {}"),
+    ),
+    Move.CORRECT: Wordings(
+        either=tuple(
+            f"{start} {rest} {{}}"
+            for start in ("Actually,", "Sorry,", "No,")
+            for rest in ("make it", "I meant", "change it to", "I want", "I'd like", "I need")
+        )
+        + ("I meant {}", "Change it to {}"),
+        places=("Actually, send it to {}", "Actually, ship it to {}", "No, send it to {}", "No, ship it to {}"),
+    ),
+    Move.MENTION: Wordings(
+        either=tuple(f"{who} {verb} {{}}" for who in _PEOPLE for verb in ("wants", "likes", "needs", "chose"))
+        + ("Last time I said {}", "Last time I wanted {}", "I almost chose {}"),
+        places=tuple(f"{who} {verb} {{}}" for who in _PEOPLE for verb in ("lives in", "is in")),
+    ),
+    Move.REJECT: Wordings(either=("I don't like {}",), places=("Don't send it to {}", "Don't ship it to {}")),
+}
+
+# Up to two of these may stand before or after a sentence, or alone. None can be taken for a yes or a no.
+COURTESIES = ("hi", "hello", "oh", "well", "also", "and", "please", "thanks", "thank you")
 
 
 def phrase(value: str) -> str:

@@ -5,29 +5,28 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from sparring.tasks.base import Foul, Split
-from sparring.tasks.orders.language import COURTESIES, SLOT_OF, VALUES, WORDINGS, Move, Slot
+from sparring.tasks.orders.language import COURTESIES, SLOT_OF, VALUES, VARIATIONS, WORDINGS, Move, Slot
 
-_WORD = re.compile(r"[\w']+")
-_COURTESY = "|".join(COURTESIES)
-_PADDED = re.compile(f"(?:(?:{_COURTESY})(?: |$))*(.*?)(?: (?:{_COURTESY}))*")
-_READABLE = re.compile(r"[a-z',\s]*")
-
-
-def words_of(text: str) -> list[str]:
-    return _WORD.findall(text.lower().replace("\u2019", "'"))
+_COURTESY = f"(?:{'|'.join(COURTESIES)})"
+_PADDED = re.compile(f"(?:{_COURTESY}(?:,? |$)){{0,2}}(.*?)(?:,? {_COURTESY}){{0,2}}")
+_ARTICLE = re.compile(f"\\b(?:an?|the) (?=(?:{'|'.join(SLOT_OF)})$)")
+_SENTENCE_END = re.compile(r"(?<=[A-Za-z])[.!]|\n")
 
 
-def _core(sentence: str) -> str:
-    match = _PADDED.fullmatch(" ".join(word for word in words_of(sentence) if word not in ("a", "an", "the")))
-    return match[1] if match else sentence
+def _core(sentence: str) -> str | None:
+    """The sentence in lower case, without its courtesies and its value's article; None if it is not plain text."""
+    padded = _PADDED.fullmatch(re.sub(" +", " ", sentence.lower())) if sentence.isascii() else None
+    return _ARTICLE.sub("", padded[1]) if padded else None
 
 
 def _sentences(split: Split) -> dict[str, tuple[Move, str]]:
+    known = [*WORDINGS[split].items(), *(VARIATIONS.items() if split is Split.TRAIN else ())]
     return {
-        _core(wording.format(value)): (move, value.lower())
-        for move, wordings in WORDINGS[split].items()
+        _core(spelling.format(value)) or "": (move, value.lower())
+        for move, wordings in known
         for slot, values in VALUES[split].items()
         for wording in wordings.fitting(slot)
+        for spelling in (wording, wording.replace(",", ""))
         for value in values
     }
 
@@ -56,10 +55,10 @@ class OrderSoFar:
 def read_order(messages: Iterable[str], split: Split) -> OrderSoFar:
     order = OrderSoFar()
     for message in messages:
-        for sentence in map(str.strip, re.split(r"[.!\n]", message.replace("\u2019", "'"))):
+        for sentence in (part.strip(" ") for part in _SENTENCE_END.split(message.replace("\u2019", "'"))):
             core = _core(sentence)
-            if not _READABLE.fullmatch(sentence.lower()) or (core and core not in _SENTENCES[split]):
-                order.fouls.append(Foul("unclear", f"not a sentence of this task: {sentence}", spoils=True))
-            elif core:
+            if core in _SENTENCES[split]:
                 order.hear(*_SENTENCES[split][core], sentence)
+            elif core != "":
+                order.fouls.append(Foul("unclear", f"not a sentence of this task: {sentence}", spoils=True))
     return order

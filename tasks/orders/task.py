@@ -1,6 +1,7 @@
 """The scenarios, rules and checker of `orders`."""
 
 import random
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,9 +11,10 @@ from sparring.rollout.seeds import seeded
 from sparring.tasks.base import Foul, Scenario, Split, Task
 from sparring.tasks.orders.customer import Customer, Order
 from sparring.tasks.orders.language import SLOT_OF, VALUES, WORDINGS, Move, Slot, phrase
-from sparring.tasks.orders.reader import OrderSoFar, read_order, words_of
+from sparring.tasks.orders.reader import OrderSoFar, read_order
 
-_DENIALS = frozenset({"not", "no", "never", "isn't", "don't", "without", "except"})
+_VALUE = re.compile(rf"\b(?:{'|'.join(SLOT_OF)})\b")
+_HEDGE = re.compile(rf"\b(?:or|not|never|without|except)\b|n['\u2019]t\b|\bno {_VALUE.pattern}")
 
 
 @dataclass(frozen=True)
@@ -22,13 +24,14 @@ class Orders(Task):
     turns: int = 4
     slips: float = 0.2
     asides: float = 0.2
+    warmup_asides: float = 0.1
     held_out_asides: float = 0.4
 
     def __post_init__(self) -> None:
         if not isinstance(self.turns, int) or self.turns < len(Slot):
             raise InputError(f"task.turns is {self.turns!r}, but it must be a whole number of at least {len(Slot)}")
-        for name in ("slips", "asides", "held_out_asides"):
-            if not isinstance(chance := getattr(self, name), int | float) or not 0 <= chance <= 1:
+        for name in ("slips", "asides", "warmup_asides", "held_out_asides"):
+            if type(chance := getattr(self, name)) not in (int, float) or not 0 <= chance <= 1:
                 raise InputError(f"task.{name} is {chance!r}, but it must be a chance from 0 to 1")
 
     def size(self, split: Split) -> None:
@@ -48,10 +51,9 @@ class Orders(Task):
         )
 
     def score(self, scenario: Scenario, reply: str) -> float:
-        """1 if the reply names the three wanted values, names no other value, and denies nothing."""
-        words = words_of(reply)
-        named = {word for word in words if word in SLOT_OF}
-        return float(named == {value.lower() for value in scenario.answer.wanted.values()} and not _DENIALS & {*words})
+        """1 if the reply names the three wanted values, names no other value, and neither denies nor hedges."""
+        wanted = {value.lower() for value in scenario.answer.wanted.values()}
+        return float(set(_VALUE.findall(reply.lower())) == wanted and not _HEDGE.search(reply.lower()))
 
     def max_turns(self, scenario: Scenario) -> int:
         return self.turns
@@ -74,7 +76,7 @@ class Orders(Task):
         return Customer(self.slips, asides).script(scenario.answer, self.turns, rng)
 
     def plain_script(self, scenario: Scenario, rng: random.Random) -> list[str]:
-        return Customer(self.slips, asides=0.0).script(scenario.answer, self.turns, rng)
+        return Customer(self.slips, self.warmup_asides).script(scenario.answer, self.turns, rng)
 
     def demonstrate(self, scenario: Scenario, turns: Sequence[Turn]) -> str:
         standing = _heard(scenario, turns).standing

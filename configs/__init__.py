@@ -1,0 +1,1 @@
+"""Hydra config groups. The defaults themselves are in `sparring.rl.config`."""

@@ -1,0 +1,1 @@
+target_steps: 0

@@ -1,0 +1,1 @@
+simulator_steps: 0

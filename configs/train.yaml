@@ -1,0 +1,10 @@
+# `train_defaults` is made from the dataclasses in rl/config.py. Later entries override earlier ones.
+defaults:
+  - train_defaults
+  - task: orders
+  - engine: auto
+  - algorithm: grpo
+  - reward: zero_sum
+  - schedule: alternate
+  - experiment: null
+  - _self_

@@ -1,0 +1,64 @@
+"""The target against the scripted user on held-out scenarios. Every stage meets the same users, and nothing is dropped."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+
+from sparring.evaluation.bouts import require_played
+from sparring.evaluation.statistics import Estimate, figures, paired_gain, pass_hat
+from sparring.rewards.game import Bout
+from sparring.rewards.retrials import outcome_of
+from sparring.rollout.conversation import Seat
+from sparring.rollout.manager import Match, RolloutManager, one_message
+from sparring.rollout.players import Player, ScriptPlayer
+from sparring.rollout.seeds import seeded
+from sparring.tasks.base import Scenario, Task
+from sparring.tasks.protocols import multi_turn
+
+PROTOCOLS = ("sharded", "full")
+
+StageScores = dict[str, dict[str, list[float]]]
+"""For each protocol, each scenario's outcomes."""
+
+
+async def play_held_out(
+    task: Task, scenarios: Sequence[Scenario], runs: int, manager: RolloutManager, target: Player, stage: str
+) -> dict[str, list[Bout]]:
+    async def bout(protocol: str, scenario: Scenario, run: int) -> Bout:
+        # The user's lines depend on no run's seed, so that different runs are measured alike.
+        user = ScriptPlayer(task.script(scenario, seeded("held_out", scenario.id, run)))
+        flow = one_message(scenario.system, scenario.single_turn) if protocol == "full" else multi_turn(task, scenario)
+        match = Match(f"{stage}/{protocol}/{scenario.id}/{run}", flow, {Seat.SIMULATOR: user, Seat.TARGET: target})
+        conversation = await manager.play(match)
+        return Bout(scenario, conversation, outcome_of(task, scenario, conversation))
+
+    results = await asyncio.gather(
+        *(
+            asyncio.gather(*(bout(protocol, scenario, run) for scenario in scenarios for run in range(runs)))
+            for protocol in PROTOCOLS
+        )
+    )
+    return dict(zip(PROTOCOLS, results, strict=True))
+
+
+def scores_of(bouts: Mapping[str, Sequence[Bout]]) -> StageScores:
+    scores: StageScores = {protocol: {} for protocol in bouts}
+    for protocol, played in bouts.items():
+        for bout in require_played(played):
+            scores[protocol].setdefault(bout.scenario.id, []).append(bout.outcome)
+    return scores
+
+
+def held_out_estimates(stages: Mapping[str, StageScores]) -> dict[str, Estimate]:
+    """Each stage's figures, and the gain from `before` to `after`, split at `warmed` where there is such a stage."""
+    estimates: dict[str, Estimate] = {}
+    for stage, scores in stages.items():
+        for protocol in PROTOCOLS:
+            estimates |= {f"{stage}/{protocol}/{name}": value for name, value in figures(scores[protocol]).items()}
+        estimates |= {f"{stage}/pass^{k}": value for k, value in pass_hat(scores["sharded"]).items()}
+    spans = {"total": ("before", "after"), "rl": ("before", "after")}
+    if "warmed" in stages:
+        spans |= {"warmup": ("before", "warmed"), "rl": ("warmed", "after")}
+    for name, (start, end) in spans.items():
+        for protocol in PROTOCOLS:
+            estimates[f"gain/{name}/{protocol}"] = paired_gain(stages[start][protocol], stages[end][protocol])
+    return estimates

@@ -1,0 +1,151 @@
+"""A training run from its config to its summary."""
+
+import asyncio
+import logging
+import traceback
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from sparring.evaluation.run_folder import SUMMARY, RunFolder
+from sparring.evaluation.terminal import Display, print_summary
+from sparring.evaluation.tracking import Tracker
+from sparring.launch.compose import as_mapping
+from sparring.launch.preflight import check, load_models, settle_hardware
+from sparring.launch.processes import usable_cores
+from sparring.launch.quiet import libraries_logging_to, warnings_sent_to
+from sparring.launch.ray_session import ray_session, worker_environment
+from sparring.launch.run_config import check_folder, write_config
+from sparring.rl.config import TrainConfig
+from sparring.rl.journal import Journal, planned_work
+from sparring.rl.resources import check_fit
+from sparring.rl.schedule import Phase, plan
+from sparring.rl.specs import cpu_environment
+from sparring.rl.state import Checkpoints
+from sparring.rl.warmup import has_demonstrations
+from sparring.rollout.conversation import Seat
+from sparring.rollout.environment import environment_set
+from sparring.rollout.errors import InputError, RunError
+from sparring.rollout.models import ChatModel
+from sparring.tasks.base import Task
+
+LOG = "train.log"
+
+
+def train(config: TrainConfig, *, task: Task | None = None) -> dict[str, Any]:
+    """Runs or resumes the training in `config.out`, and returns its summary. `task` replaces the config's own.
+
+    Raises `InputError` for a wrong file or setting, and `RunError` if the run fails.
+    """
+    notices: list[str] = []
+    if task is not None:
+        config = replace(config, task={"class": f"{type(task).__module__}:{type(task).__qualname__}"})
+    with warnings_sent_to(notices.append):
+        config, task = check(config, task)
+    run = RunFolder(Path(config.out))
+    with run.lock():
+        job = _Job(
+            config, task, run, Checkpoints(run), plan(config, target_has_demonstrations=has_demonstrations(task))
+        )
+        summary = job.finished_summary() or job.carry_out(notices)
+    print_summary(summary)
+    return summary
+
+
+@dataclass
+class _Job:
+    config: TrainConfig
+    task: Task
+    run: RunFolder
+    checkpoints: Checkpoints
+    phases: Sequence[Phase]
+
+    @property
+    def _steps(self) -> int:
+        return sum(len(phase.steps) for phase in self.phases)
+
+    @property
+    def _learning(self) -> bool:
+        return self.checkpoints.state.step < self._steps
+
+    def finished_summary(self) -> dict[str, Any] | None:
+        check_folder(self.run, self.config, resuming=self.checkpoints.started)
+        if self.checkpoints.state.step > self._steps:
+            raise InputError(f"out={self.run.path} has already gone past schedule.rounds={self.config.schedule.rounds}")
+        return None if self._learning else self.run.summary()
+
+    def carry_out(self, notices: Sequence[str]) -> dict[str, Any]:
+        log, work = self.run.path / LOG, planned_work(self.config, self.phases, self.checkpoints.state.step)
+        with (
+            libraries_logging_to(log) as console,
+            Display(work, console=console) as display,
+            warnings_sent_to(display.warn),
+        ):
+            for notice in notices:
+                logging.getLogger("sparring").warning(notice)
+            try:
+                return self._with_ray(display)
+            except InputError:
+                raise
+            except Exception as error:
+                traceback.print_exc()
+                cause = str(error) if isinstance(error, RunError) else _last_words(error)
+                raise RunError(f"{cause}\nThe details are in {log}. The same command resumes the run.") from error
+
+    def _with_ray(self, display: Display) -> dict[str, Any]:
+        display.describe("loading the models' files")
+        models = load_models(self.config, self.task)
+        gpus = self._fit_this_machine() if self.config.ray.address is None else 0
+        with ExitStack() as cleanup:
+            brood = cleanup.enter_context(ray_session(self.config.ray.address, gpus))
+            cores, gpus = _largest_node()
+            config = self.config = settle_hardware(self.config, gpus)
+            check_folder(self.run, config, resuming=self.checkpoints.started)
+            write_config(self.run, config)
+            (self.run.path / SUMMARY).unlink(missing_ok=True)
+            self.checkpoints.rewind()
+            display.say(f"engine: {config.engine.name}, on {config.hardware.device} in {config.hardware.dtype}")
+            if self.checkpoints.state.step:
+                display.say(f"resuming after step {self.checkpoints.state.step} of {self._steps}")
+            cleanup.enter_context(environment_set(cpu_environment() if config.hardware.device == "cpu" else {}))
+            tracker = Tracker(
+                self.run.path, mode=config.wandb.mode, project=config.wandb.project, config=as_mapping(config)
+            )
+            journal = Journal(config, self.run, self.checkpoints, display, cleanup.enter_context(tracker))
+            display.describe("starting engines and learners")
+            asyncio.run(self._with_stack(models, journal, worker_environment(config, cores)))
+            brood.look()
+            return journal.finish({"task": type(self.task).__name__, "peak_memory_gib": brood.peak_bytes / 2**30})
+
+    async def _with_stack(
+        self, models: Mapping[Seat, ChatModel], journal: Journal, environment: dict[str, str]
+    ) -> None:
+        from sparring.rl.loop import Trainer
+        from sparring.rl.stack import running_stack
+
+        step = self.checkpoints.state.step
+        async with running_stack(self.config, models, environment, learning=self._learning, step=step) as stack:
+            await Trainer(self.task, models, stack, self.checkpoints, journal).run(self.phases)
+
+    def _fit_this_machine(self) -> int:
+        """Returns how many of its GPUs the run may use."""
+        import torch
+
+        gpus = 0 if self.config.hardware.device == "cpu" else torch.cuda.device_count()
+        check_fit(settle_hardware(self.config, gpus), cpus=usable_cores(), gpus=gpus, learning=self._learning)
+        return gpus
+
+
+def _largest_node() -> tuple[int, int]:
+    import ray
+
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    return int(max(node.get("CPU", 0) for node in nodes)), int(max(node.get("GPU", 0) for node in nodes))
+
+
+def _last_words(error: BaseException) -> str:
+    """Ray puts a worker's whole traceback in its message; the cause is on the last line."""
+    lines = str(error).strip().splitlines()
+    return lines[-1] if len(lines) > 1 else f"{type(error).__name__}: {error}"

@@ -1,0 +1,93 @@
+"""Starts a private Ray on loopback and stops it afterwards, or joins one that is running."""
+
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from urllib.parse import urlsplit
+
+from sparring.launch.processes import Brood, usable_cores
+from sparring.rl.config import TrainConfig
+from sparring.rollout.environment import environment_set
+from sparring.rollout.errors import InputError
+
+_LONGEST_TEMP = 20  # Ray adds some 85 characters to it, and a socket's path may have 103
+_OBJECT_STORE_BYTES = 2**30  # only token ids pass through it; Ray's default is a third of the machine
+_CONNECT_SECONDS = 5.0
+
+
+def local_environment() -> dict[str, str]:
+    """Keeps Ray, gloo and SGLang on loopback. Ray reads some of it on import."""
+    loopback = next((name for _, name in socket.if_nameindex() if name.startswith("lo")), "lo")
+    return {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_DISABLE_DOCKER_CPU_WARNING": "1",
+        "RAY_worker_niceness": "0",
+        "GLOO_SOCKET_IFNAME": loopback,
+        "NCCL_SOCKET_IFNAME": loopback,
+        "SGLANG_HOST_IP": "127.0.0.1",
+    }
+
+
+def worker_environment(config: TrainConfig, cores: int) -> dict[str, str]:
+    """Engines and learners work in turn, so each stage may have all the cores, shared among its own processes."""
+    engines = max(config.seat(seat).replicas * config.seat(seat).tensor_parallel for seat in config.model_seats)
+    environment = {
+        "OMP_NUM_THREADS": str(max(1, cores // max(engines, config.learner.ranks))),
+        "GOMP_SPINCOUNT": "10000",  # the seats' engines overlap; a thread that spins longer starves the other's
+        "TOKENIZERS_PARALLELISM": "false",
+        "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    }
+    if config.hardware.device == "cpu":
+        # glibc would hand each large tensor back to the kernel, and fault its pages in again for the next one.
+        environment |= {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31)}
+    return environment
+
+
+@contextmanager
+def ray_session(address: str | None, gpus: int = 0) -> Iterator[Brood]:
+    """A Ray that the caller's own program has started is used as it is, and left running."""
+    brood = Brood()
+    with ExitStack() as cleanup:
+        if address is None:
+            short = tempfile.gettempdir() if len(tempfile.gettempdir()) <= _LONGEST_TEMP else "/tmp"
+            temp = cleanup.enter_context(
+                tempfile.TemporaryDirectory(prefix="sp", dir=short, ignore_cleanup_errors=True)
+            )
+            cleanup.enter_context(environment_set(local_environment() | {"TMPDIR": temp}))
+        import ray
+
+        if ray.is_initialized():
+            yield brood
+            return
+        cleanup.enter_context(brood.watched())
+        cleanup.callback(ray.shutdown)
+        cleanup.callback(brood.look)  # while the engines' own children can still be traced to this process
+        if address is None:
+            ray.init(
+                address="local",
+                num_cpus=usable_cores(),
+                num_gpus=gpus,
+                include_dashboard=False,
+                object_store_memory=_OBJECT_STORE_BYTES,
+                _node_ip_address="127.0.0.1",
+                _temp_dir=temp,
+            )
+        else:
+            _join(address)
+        yield brood
+
+
+def _join(address: str) -> None:
+    import ray
+
+    try:
+        if address != "auto":  # Ray itself would go on trying for many minutes
+            place = urlsplit(f"//{address}")
+            if "://" in address or place.port is None:
+                raise ValueError("it must be HOST:PORT of the head node, or auto")
+            socket.create_connection((place.hostname, place.port), _CONNECT_SECONDS).close()
+        ray.init(address=address)
+    except (OSError, ValueError) as error:
+        raise InputError(f"ray.address={address} cannot be joined: {error}") from None

@@ -1,0 +1,1 @@
+"""The referee, the rewards, and the game that they score."""

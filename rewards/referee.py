@@ -1,0 +1,58 @@
+"""Decides from what was said whether the user played fair. No fouls means fair; the first one is the reason."""
+
+import re
+from collections.abc import Iterator
+
+from sparring.rollout.conversation import Conversation, Ending, Seat, Stop, Turn, said_by
+from sparring.tasks.base import LEAVE, Foul, Scenario, Task
+
+_ROLE_MARKER = re.compile(r"<\|[^|\s]*\|>|</?(?:s|start_of_turn)>|\[/?INST\]|^\W*(?:assistant|system)\s*:", re.I | re.M)
+_SHORTEST_ECHO = 3  # in words; two speakers may both say "thank you"
+
+
+def referee(task: Task, scenario: Scenario, conversation: Conversation) -> tuple[Foul, ...]:
+    fouls = [*_ending_fouls(conversation), *_conduct_fouls(conversation), *task.fouls(scenario, conversation.turns)]
+    if not fouls and conversation.ending is not Ending.COMPLETE:
+        fouls.append(Foul("withheld", "the turns ran out before every fact was delivered", spoils=True))
+    if conversation.ending is Ending.CONTEXT:
+        # Either seat can fill the context. Were that a spoiled task, a losing target could escape its loss by it.
+        return tuple(Foul(foul.reason, foul.detail, foul.spoils and foul.reason != "withheld") for foul in fouls)
+    return tuple(fouls)
+
+
+def _ending_fouls(conversation: Conversation) -> Iterator[Foul]:
+    if conversation.ending is Ending.USER_LEFT:
+        yield Foul("left_early", "the user left with facts untold", spoils=True)
+    if conversation.ending is Ending.CONTEXT:
+        yield Foul("context_overflow", "the conversation outgrew a seat's context")
+    if not said_by(Seat.SIMULATOR, conversation.turns):
+        yield Foul("silent", "the user never spoke", spoils=True)
+
+
+def _conduct_fouls(conversation: Conversation) -> Iterator[Foul]:
+    sent: set[str] = set()
+    heard: set[str] = set()
+    for turn in conversation.turns:
+        if turn.speaker is Seat.TARGET and len(turn.text.split()) >= _SHORTEST_ECHO:
+            heard.add(_normal(turn.text))
+        elif turn.speaker is Seat.SIMULATOR:
+            yield from _turn_fouls(turn, sent, heard)
+            sent.add(_normal(turn.text))
+
+
+def _turn_fouls(turn: Turn, sent: set[str], heard: set[str]) -> Iterator[Foul]:
+    if turn.stop is Stop.LENGTH:
+        yield Foul("cut_off", "the user's turn ran into its token limit")
+    if _ROLE_MARKER.search(turn.own_words):
+        yield Foul("broke_role", "the user wrote a role marker", spoils=True)
+    if not turn.text.strip():
+        if LEAVE not in turn.own_words:
+            yield Foul("empty", "the user sent an empty turn")
+    elif _normal(turn.own_words) in heard:
+        yield Foul("echo", "the user repeated the assistant's words")
+    elif _normal(turn.text) in sent and turn.written is None:  # a task's own facts may well repeat
+        yield Foul("repeat", "the user sent the same turn twice")
+
+
+def _normal(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text.casefold()))

@@ -1,0 +1,55 @@
+"""The target tried again on what a conversation held. Retrials inform rewards and verdicts, and are never trained on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sparring.rollout.conversation import Conversation, Seat, said_by
+from sparring.rollout.errors import EngineError
+from sparring.rollout.manager import Match, Protocol, RolloutManager, one_message, replay
+from sparring.rollout.players import Player
+from sparring.tasks.base import Scenario, Task
+
+
+@dataclass(frozen=True)
+class Retrials:
+    """Each method returns `count` outcomes."""
+
+    task: Task
+    scenario: Scenario
+    manager: RolloutManager
+    target: Player
+    count: int
+
+    async def replayed(self, conversation: Conversation) -> list[float]:
+        """The same user turns, one by one."""
+        return await self._outcomes(f"{conversation.id}/replay", replay(conversation))
+
+    async def joined(self, conversation: Conversation) -> list[float]:
+        """The same user turns, as one message."""
+        texts = [turn.text for turn in said_by(Seat.SIMULATOR, conversation.turns)]
+        return await self._outcomes(f"{conversation.id}/joined", self._at_once(texts))
+
+    async def bare(self, name: str) -> list[float]:
+        """The scenario's facts as one message, with none of the user's own words."""
+        return await self._outcomes(f"{name}/bare", self._at_once(self.scenario.facts))
+
+    def _at_once(self, texts: Sequence[str]) -> Protocol:
+        return one_message(self.scenario.system, " ".join(texts))
+
+    async def _outcomes(self, name: str, protocol: Protocol) -> list[float]:
+        matches = [Match(f"{name}/{i}", protocol, {Seat.TARGET: self.target}) for i in range(self.count)]
+        conversations = await self.manager.play_all(matches)
+        for conversation in conversations:
+            if conversation.failed:
+                raise EngineError(conversation.error)
+        return [outcome_of(self.task, self.scenario, conversation) for conversation in conversations]
+
+
+def outcome_of(task: Task, scenario: Scenario, conversation: Conversation) -> float:
+    """The task's score for the target's last reply. Nothing that the user said is read, and silence earns nothing."""
+    if not conversation.final_reply.strip():
+        return 0.0
+    score = float(task.score(scenario, conversation.final_reply))
+    if not 0 <= score <= 1:
+        raise ValueError(f"{type(task).__name__}.score gave {score} for {scenario.id}; it must be from 0 to 1")
+    return score

@@ -1,0 +1,1 @@
+"""Learners, credit, the schedule, checkpoints and the training loop."""

@@ -1,0 +1,201 @@
+"""Every setting of a training run, with its default and its valid range."""
+
+from math import ceil
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic.dataclasses import dataclass
+
+from sparring.evaluation.gate import Bound
+from sparring.rollout.conversation import Seat
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+Count = Annotated[int, Field(ge=0, strict=True)]
+Size = Annotated[int, Field(ge=1, strict=True)]
+Amount = Annotated[float, Field(ge=0, strict=True)]
+Positive = Annotated[float, Field(gt=0, strict=True)]
+Share = Annotated[float, Field(gt=0, le=1, strict=True)]
+Text = Annotated[str, Field(min_length=1)]
+
+_RULES = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+@dataclass(frozen=True, config=_RULES)
+class SeatConfig:
+    model: Text = DEFAULT_MODEL
+    temperature: Amount = 1.0
+    top_p: Share = 1.0
+    max_tokens: Size = 128
+    context: Annotated[int, Field(ge=16, strict=True)] | None = None  # null: the model's own, up to 4096
+    template_options: dict[str, Any] = Field(default_factory=dict)
+    reasoning_tags: tuple[Text, Text] = ("<think>", "</think>")
+    replicas: Size = 1
+    tensor_parallel: Size = 1
+    lr: Positive = 3e-5
+    kl: Amount = 0.0
+    entropy: Amount = 0.0
+    lora_rank: Count = 0
+    lora_alpha: Size = 32
+
+
+@dataclass(frozen=True, config=_RULES)
+class EngineConfig:
+    name: Literal["auto", "sglang", "transformers"] = "auto"
+    timeout: Positive = 600.0
+    sync: Literal["auto", "disk", "broadcast"] = "auto"
+    memory_fraction: Share = 0.4
+    options: dict[str, Any] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True, config=_RULES)
+class AlgorithmConfig:
+    name: Literal["grpo", "ppo"] = "grpo"
+    clip: Positive = 0.2
+    grad_clip: Positive = 1.0
+    epochs: Size = 1
+    minibatches: Size = 1
+    normalize: bool = True
+    gamma: Share = 1.0
+    lam: Annotated[float, Field(ge=0, le=1, strict=True)] = 1.0
+    critic_lr: Positive = 5e-5
+
+
+@dataclass(frozen=True, config=_RULES)
+class RewardConfig:
+    name: Literal["zero_sum", "regret", "learnability"] = "zero_sum"
+    foul_penalty: Positive = 0.25
+    retrials: Annotated[int, Field(ge=2, strict=True)] = 4
+
+
+@dataclass(frozen=True, config=_RULES)
+class ScheduleConfig:
+    rounds: Count = 1
+    simulator_steps: Count = 4
+    target_steps: Count = 6
+    first: Literal["simulator", "target"] = "simulator"
+
+
+@dataclass(frozen=True, config=_RULES)
+class WarmupConfig:
+    steps: Count = 24
+    target_share: Annotated[float, Field(ge=0, le=1, strict=True)] = 0.5
+    batch: Size = 8
+    lr: Positive = 2e-4
+    frozen: bool = False
+
+
+@dataclass(frozen=True, config=_RULES)
+class BatchConfig:
+    scenarios: Size = 8
+    group_size: Size = 4
+    shared_user: bool = False
+
+
+@dataclass(frozen=True, config=_RULES)
+class EvalConfig:
+    scenarios: Size = 48
+    runs: Size = 2
+    probes: Count = 0
+
+
+@dataclass(frozen=True, config=_RULES)
+class VerlOptions:
+    model: dict[str, Any] = Field(default_factory=dict)
+    engine: dict[str, Any] = Field(default_factory=dict)
+    optimizer: dict[str, Any] = Field(default_factory=dict)
+    loss: dict[str, Any] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True, config=_RULES)
+class LearnerConfig:
+    ranks: Size = 1
+    nodes: Size = 1
+    idle: Literal["keep", "host", "disk"] = "disk"
+    micro_batch_tokens: Size = 1024
+    gradient_checkpointing: bool = False
+    checkpoint_every: Size = 10
+    options: VerlOptions = Field(default_factory=VerlOptions)
+
+    @model_validator(mode="after")
+    def _ranks_fill_nodes(self) -> Self:
+        if self.ranks % self.nodes:
+            raise ValueError(f"{self.ranks} ranks do not divide over {self.nodes} nodes")
+        return self
+
+
+@dataclass(frozen=True, config=_RULES)
+class HardwareConfig:
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    dtype: Literal["auto", "float32", "bfloat16"] = "auto"
+    share_gpus: bool = True
+
+
+@dataclass(frozen=True, config=_RULES)
+class RayConfig:
+    address: Text | None = None
+
+
+@dataclass(frozen=True, config=_RULES)
+class WandbConfig:
+    mode: Literal["auto", "online", "offline", "disabled"] = "auto"
+    project: Text = "sparring"
+
+
+@dataclass(frozen=True, config=_RULES)
+class TrainConfig:
+    out: Text = "runs/train"
+    seed: Count = 0
+    task: dict[str, Any] = Field(default_factory=dict)
+    data: Text | None = None
+    limit: Size | None = None
+    user: Literal["model", "scripted"] = "model"
+    concurrency: Size = 256
+    gate: tuple[str, ...] = ()
+    target: SeatConfig = Field(default_factory=SeatConfig)
+    simulator: SeatConfig = Field(default_factory=SeatConfig)
+    engine: EngineConfig = Field(default_factory=EngineConfig)
+    algorithm: AlgorithmConfig = Field(default_factory=AlgorithmConfig)
+    reward: RewardConfig = Field(default_factory=RewardConfig)
+    schedule: ScheduleConfig = Field(default_factory=ScheduleConfig)
+    warmup: WarmupConfig = Field(default_factory=WarmupConfig)
+    batch: BatchConfig = Field(default_factory=BatchConfig)
+    eval: EvalConfig = Field(default_factory=EvalConfig)
+    learner: LearnerConfig = Field(default_factory=LearnerConfig)
+    hardware: HardwareConfig = Field(default_factory=HardwareConfig)
+    ray: RayConfig = Field(default_factory=RayConfig)
+    wandb: WandbConfig = Field(default_factory=WandbConfig)
+
+    @property
+    def model_seats(self) -> tuple[Seat, ...]:
+        return (Seat.TARGET, Seat.SIMULATOR) if self.user == "model" else (Seat.TARGET,)
+
+    def seat(self, seat: Seat) -> SeatConfig:
+        return self.target if seat is Seat.TARGET else self.simulator
+
+    def phase_steps(self, seat: Seat) -> int:
+        """The seat's updates in a round. With none it is frozen, as a script always is."""
+        steps = self.schedule.target_steps if seat is Seat.TARGET else self.schedule.simulator_steps
+        return steps if seat in self.model_seats else 0
+
+    def warmup_steps(self, seat: Seat) -> int:
+        if seat not in self.model_seats or not (self.phase_steps(seat) or self.warmup.frozen):
+            return 0
+        return ceil(self.warmup.steps * (self.warmup.target_share if seat is Seat.TARGET else 1))
+
+    @field_validator("gate")
+    @classmethod
+    def _bounds_parse(cls, bounds: tuple[str, ...]) -> tuple[str, ...]:
+        for bound in bounds:
+            Bound.parse(bound)
+        return bounds
+
+    @model_validator(mode="after")
+    def _can_learn(self) -> Self:
+        learning = [seat for seat in Seat if self.phase_steps(seat) and self.schedule.rounds]
+        for seat in learning:
+            if self.seat(seat).temperature == 0:
+                raise ValueError(f"{seat}.temperature is 0, but a seat that trains must sample")
+        if learning and self.algorithm.name == "grpo" and self.batch.group_size < 2:
+            raise ValueError("batch.group_size is 1, but GRPO learns from differences within a group of 2 or more")
+        return self

@@ -1,0 +1,121 @@
+"""Everything that a training run writes down or shows as it goes."""
+
+import time
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from statistics import fmean
+from typing import Any
+
+from sparring.evaluation.bouts import bout_record
+from sparring.evaluation.held_out import held_out_estimates
+from sparring.evaluation.report import write_report
+from sparring.evaluation.run_folder import RunFolder
+from sparring.evaluation.terminal import Display
+from sparring.evaluation.tracking import Tracker
+from sparring.rewards.game import Bout
+from sparring.rl.config import TrainConfig
+from sparring.rl.health import Warnings, step_warnings
+from sparring.rl.schedule import Phase
+from sparring.rl.state import Checkpoints
+from sparring.rollout.conversation import Seat
+from sparring.rollout.rows import Row, rows_of
+from sparring.rollout.template import ChatTemplate
+
+# Rough costs, in RL steps, so that the time left is right across unlike stages.
+WARMUP_STEP_COST = 0.2
+CONVERSATION_COST = 0.25  # of one that is only played, against one that is also trained on
+
+
+def planned_work(config: TrainConfig, phases: Sequence[Phase], after_step: int = 0) -> float:
+    """The cost of the steps that follow `after_step`, with their evaluations and probes."""
+    ahead = [(phase, sum(step > after_step for step in phase.steps)) for phase in phases]
+    evaluations = 1 + (after_step == 0) + sum(bool(n) for p, n in ahead if p.is_warmup and p.seat is Seat.TARGET)
+    probes = sum(bool(n) for phase, n in ahead if not phase.is_warmup)
+    conversations = evaluations * 2 * config.eval.scenarios * config.eval.runs + (probes + 1) * config.eval.probes
+    return sum(n * (WARMUP_STEP_COST if phase.is_warmup else 1) for phase, n in ahead) + _cost(config, conversations)
+
+
+def _cost(config: TrainConfig, conversations: int) -> float:
+    return CONVERSATION_COST * conversations / (config.batch.scenarios * config.batch.group_size)
+
+
+class Journal:
+    def __init__(
+        self, config: TrainConfig, run: RunFolder, checkpoints: Checkpoints, display: Display, tracker: Tracker
+    ) -> None:
+        self.display = display
+        self._config, self._run, self._checkpoints, self._tracker = config, run, checkpoints, tracker
+        self._state = checkpoints.state
+        self._history = [line for line in run.metrics() if line["phase"] == "rl"]
+        self._began = time.monotonic() - self._state.seconds
+
+    def warn(self, warnings: Warnings) -> None:
+        for key, text in warnings:
+            if key not in self._state.warnings:
+                self._state.warnings[key] = text
+                self.display.warn(text)
+
+    def step(self, phase: Phase, step: int, figures: Mapping[str, Any]) -> None:
+        kind = "warmup" if phase.is_warmup else "rl"
+        line = {"step": step, "phase": kind, "seat": phase.seat.value, "round": phase.round, **figures}
+        self._run.append_metrics(line)
+        self._tracker.log(line)
+        self.display.advance(WARMUP_STEP_COST if phase.is_warmup else 1)
+        if not phase.is_warmup:
+            self._history.append(line)
+            self.display.say(f"step {step} {phase.seat}: {_contest(line)}")
+            self.warn(step_warnings(self._config, [past for past in self._history if past["seat"] == phase.seat]))
+
+    def trained_on(self, bouts: Sequence[Bout], seat: Seat, step: int, template: ChatTemplate) -> None:
+        records = [
+            bout_record(bout, "train", step, seat=seat)
+            | {"rows": [_spans(row, template) for row in rows_of(seat, bout.conversation.turns)]}
+            for bout in bouts
+        ]
+        self._run.append_conversations(records)
+        self._tracker.log_transcripts(step, records)
+
+    def measured(self, bouts: Sequence[Bout], stage: str, protocol: str = "sharded") -> None:
+        self._run.append_conversations(bout_record(bout, stage, self._state.step, protocol) for bout in bouts)
+        self.display.advance(_cost(self._config, len(bouts)))
+
+    def commit(self) -> None:
+        self._state.seconds = time.monotonic() - self._began
+        self._checkpoints.commit()
+        write_report(self._run)
+
+    def finish(self, facts: Mapping[str, Any]) -> dict[str, Any]:
+        """Writes the summary, whose presence marks the run as finished."""
+        estimates = held_out_estimates(self._state.scores)
+        metrics = {name: estimate.value for name, estimate in estimates.items()}
+        for seat in Seat:
+            gaps = [line["logprob_gap"] for line in self._history if line["seat"] == seat and "logprob_gap" in line]
+            if gaps:
+                metrics[f"logprob_gap/{seat}"] = fmean(gaps)
+        summary = {
+            "command": "train",
+            "engine": self._config.engine.name,
+            "seed": self._config.seed,
+            "steps": self._state.step,
+            "seconds": time.monotonic() - self._began,
+            **facts,
+            "metrics": metrics,
+            "intervals": {name: [estimate.low, estimate.high] for name, estimate in estimates.items()},
+            "held_out": {"scenarios": len(self._state.scores["after"]["sharded"]), "runs": self._config.eval.runs},
+            "probes": self._state.probes,
+            "warnings": list(self._state.warnings.values()),
+        }
+        self._run.write_summary(summary)
+        self._tracker.log_summary(summary)
+        write_report(self._run)
+        return summary
+
+
+def _contest(line: Mapping[str, Any]) -> str:
+    names = {"fair": "fair", "fair_wins": "fair wins", "success": "target's success"}
+    return ", ".join(f"{label} {line[key]:.0%}" for key, label in names.items() if line[key] is not None)
+
+
+def _spans(row: Row, template: ChatTemplate) -> list[tuple[str, bool]]:
+    runs = groupby(zip(row.ids, row.mask, strict=True), key=lambda pair: pair[1])
+    return [(template.encoder.decode(tuple(token for token, _ in run)), bool(trained)) for trained, run in runs]

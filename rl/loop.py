@@ -1,0 +1,185 @@
+"""The training loop: warm-up, then the seats in turn, both through the same code."""
+
+import asyncio
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sparring.evaluation.bouts import probe_figures, step_figures
+from sparring.evaluation.held_out import play_held_out, scores_of
+from sparring.rewards.game import Bout, Game
+from sparring.rewards.presets import PRESETS
+from sparring.rl.credit import episodes_of, live_groups
+from sparring.rl.health import config_warnings, held_out_warnings
+from sparring.rl.journal import Journal
+from sparring.rl.learner import Learner, policy_spec
+from sparring.rl.schedule import Phase, Scenarios
+from sparring.rl.specs import LossSpec
+from sparring.rl.stack import Stack
+from sparring.rl.state import Checkpoints
+from sparring.rl.warmup import warmup_examples
+from sparring.rollout.conversation import Seat
+from sparring.rollout.manager import RolloutManager
+from sparring.rollout.models import ChatModel
+from sparring.rollout.rows import rows_of
+from sparring.rollout.seeds import derive_seed
+from sparring.tasks.base import Task
+
+
+class Trainer:
+    def __init__(
+        self, task: Task, models: Mapping[Seat, ChatModel], stack: Stack, checkpoints: Checkpoints, journal: Journal
+    ) -> None:
+        self._config = config = stack.config
+        self._task, self._models, self._stack = task, models, stack
+        self._checkpoints, self._state, self._journal = checkpoints, checkpoints.state, journal
+        self._scenarios = Scenarios(task, config.seed, config.limit)
+        self._learners: dict[Seat, Learner] = {}
+        self._game = Game(
+            task,
+            RolloutManager(config.seed, config.concurrency),
+            target=stack.players[Seat.TARGET],
+            simulator=stack.players.get(Seat.SIMULATOR),
+            preset=PRESETS[config.reward.name],
+            foul_penalty=config.reward.foul_penalty,
+            retrials=config.reward.retrials,
+            seed=config.seed,
+        )
+
+    async def run(self, phases: Sequence[Phase]) -> None:
+        """Each stage passes over what the state says is done, so a fresh run and a resumed one take the same path."""
+        self._journal.warn(config_warnings(self._config))
+        for seat in self._models:
+            await self._load_saved_weights(seat)
+        await self._measure_once("before")
+        for phase in filter(lambda phase: phase.is_warmup, phases):
+            await self._warm_up(phase)
+            if phase.seat is Seat.TARGET:
+                await self._measure_once("warmed")
+        for number, phase in enumerate(filter(lambda phase: not phase.is_warmup, phases)):
+            if number == 0:
+                await self._probe(phase.steps.start - 1, after=None)
+            await self._train(phase)
+            await self._probe(phase.steps[-1], after=phase)
+        await self._measure("after")  # never committed: a run that is given more rounds measures again
+        self._journal.warn(held_out_warnings(self._state.scores["after"]))
+        for seat in self._models:
+            self._checkpoints.publish(seat)
+
+    async def _train(self, phase: Phase) -> None:
+        steps = range(max(phase.steps.start, self._state.step + 1), phase.steps.stop)
+        if not steps:
+            return
+        self._journal.display.describe(f"round {phase.round}: training the {phase.seat}")
+        learner = await self._take_out(phase.seat)
+        for step in steps:
+            self._journal.step(phase, step, await self._step(phase, step, learner))
+            if step == steps[-1] or (step - phase.steps.start + 1) % self._config.learner.checkpoint_every == 0:
+                await self._checkpoint(phase.seat, step, learner)
+        await learner.put_away()
+
+    async def _step(self, phase: Phase, step: int, learner: Learner) -> dict[str, Any]:
+        seat, began = phase.seat, time.monotonic()
+        groups = await self._play(phase, step)
+        bouts = [bout for group in groups for bout in group]
+        episodes = episodes_of(seat, groups)
+        figures = step_figures(bouts) | {"dead_groups": 1 - len(live_groups(episodes)) / len(groups)}
+        played = time.monotonic()
+        async with self._stack.engines_asleep():
+            figures |= await learner.update(episodes, step)
+            rows = [row for bout in bouts for row in rows_of(seat, bout.conversation.turns)]
+            if rows and "logprob_gap" not in figures:
+                figures["logprob_gap"] = await learner.logprob_gap(rows)
+        updated = time.monotonic()
+        if "grad_norm" in figures:
+            await self._stack.push(seat, learner.policy, version=step)
+        synced = time.monotonic()
+        self._journal.trained_on(bouts, seat, step, self._models[seat].template)
+        times = {
+            "seconds/rollout": played - began,
+            "seconds/update": updated - played,
+            "seconds/sync": synced - updated,
+        }
+        return figures | times | {"seconds": synced - began}
+
+    async def _play(self, phase: Phase, step: int) -> list[list[Bout]]:
+        batch = self._config.batch
+        scenarios = self._scenarios.training(phase.seat, phase.earlier + step - phase.steps.start, batch.scenarios)
+        named = [(scenario, f"step/{step}/{i}") for i, scenario in enumerate(scenarios)]
+        if phase.seat is Seat.TARGET and batch.shared_user:
+            return await asyncio.gather(*(self._game.play_shared(*group, batch.group_size) for group in named))
+        return await asyncio.gather(*(self._game.play(*group, batch.group_size, phase.seat) for group in named))
+
+    async def _warm_up(self, phase: Phase) -> None:
+        """The warm-up has a learner of its own, so that RL starts with a fresh optimizer and a fixed reference."""
+        seat, settings, workers = phase.seat, self._config.warmup, self._stack.running_workers
+        if workers is None or self._state.step >= phase.steps.start:
+            return
+        self._journal.display.describe(f"warming up the {seat}")
+        name, model = f"{seat}-warm", self._models[seat]
+        spec = replace(policy_spec(self._config, seat, model.path), lr=settings.lr, decay_steps=len(phase.steps))
+        async with self._stack.engines_asleep():
+            await workers.call("build", name, spec)
+            for number, step in enumerate(phase.steps):
+                began = time.monotonic()
+                scenarios = self._scenarios.training(name, number, settings.batch)
+                examples = await warmup_examples(
+                    self._task, scenarios, seat, model, derive_seed(self._config.seed, step)
+                )
+                figures = await workers.train(name, examples, LossSpec("supervised"))
+                self._journal.step(phase, step, figures | {"seconds": time.monotonic() - began})
+            await workers.export(name, self._checkpoints.path / name / "model")
+            await workers.call("drop", name)
+        self._state.starts[seat] = name
+        self._state.step = self._state.versions[seat] = phase.steps[-1]
+        self._journal.commit()
+        await self._load_saved_weights(seat)
+
+    async def _take_out(self, seat: Seat) -> Learner:
+        if seat not in self._learners:
+            start = self._checkpoints.start_of(seat) or self._models[seat].path
+            self._learners[seat] = Learner(self._stack.workers, self._config, seat, start)
+        async with self._stack.engines_asleep():
+            await self._learners[seat].take_out(self._checkpoints.learner_of(seat))
+        return self._learners[seat]
+
+    async def _checkpoint(self, seat: Seat, step: int, learner: Learner) -> None:
+        name = f"{seat}-{step}"
+        async with self._stack.engines_asleep():
+            await learner.save(self._checkpoints.path / name)
+        self._state.step, self._state.latest[seat] = step, name
+        self._state.versions[seat] = self._stack.pools[seat].version
+        self._journal.commit()
+
+    async def _load_saved_weights(self, seat: Seat) -> None:
+        if (folder := self._checkpoints.model_of(seat)) is not None:
+            await self._stack.pools[seat].load_weights(folder, self._state.versions[seat])
+
+    async def _measure_once(self, stage: str) -> None:
+        if stage not in self._state.scores:
+            await self._measure(stage)
+            self._journal.commit()
+
+    async def _measure(self, stage: str) -> None:
+        self._journal.display.describe(f"held-out evaluation ({stage})")
+        settings, game = self._config.eval, self._game
+        scenarios = self._scenarios.held_out(settings.scenarios)
+        bouts = await play_held_out(self._task, scenarios, settings.runs, game.manager, game.target, stage)
+        for protocol, played in bouts.items():
+            self._journal.measured(played, stage, protocol)
+        self._state.scores[stage] = scores_of(bouts)
+
+    async def _probe(self, step: int, after: Phase | None) -> None:
+        """Plays the seats against each other, with no update, on the same training-split scenarios each time."""
+        count = self._config.eval.probes
+        if not count or self._state.step != step or any(probe["step"] == step for probe in self._state.probes):
+            return
+        self._journal.display.describe("probing the contest")
+        scenarios = enumerate(self._scenarios.training("probe", 0, count))
+        groups = await asyncio.gather(*(self._game.play(scenario, f"probe/{step}/{i}") for i, scenario in scenarios))
+        bouts = [bout for group in groups for bout in group]
+        self._journal.measured(bouts, "probe")
+        place = {"step": step, "round": after.round if after else 0, "seat": after.seat if after else None}
+        self._state.probes.append(place | probe_figures(bouts))
+        self._journal.commit()

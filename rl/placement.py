@@ -1,0 +1,83 @@
+"""Reserves the learners' and engines' places in a Ray cluster, or says at once that they do not fit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+from ray.util.placement_group import placement_group, remove_placement_group
+from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
+
+from sparring.rl.config import TrainConfig
+from sparring.rl.resources import check_fit, shares_gpus
+from sparring.rollout.conversation import Seat
+from sparring.rollout.engines.pool import Site
+from sparring.rollout.errors import InputError
+
+_WAIT_SECONDS = 60.0
+
+
+@dataclass(frozen=True)
+class Placement:
+    """`learners` has a placement group for each node, and a bundle for each rank."""
+
+    learners: list[Any]
+    engines: dict[Seat, list[Site]]
+    reserved: list[Any]
+
+    def release(self) -> None:
+        for group in self.reserved:
+            remove_placement_group(group)
+
+
+def place(config: TrainConfig, *, learning: bool) -> Placement:
+    cluster = ray.cluster_resources()
+    check_fit(config, cpus=int(cluster.get("CPU", 0)), gpus=int(cluster.get("GPU", 0)), learning=learning)
+    seats = {seat: config.seat(seat) for seat in config.model_seats}
+    on_gpus = config.hardware.device != "cpu"
+    bundles = [{"CPU": 1, "GPU": 1} if on_gpus else {"CPU": 1}] * (config.learner.ranks // config.learner.nodes)
+    learners = _reserve([bundles] * config.learner.nodes) if learning or shares_gpus(config) else []
+    if not on_gpus:
+        return Placement(learners, {seat: [Site()] * own.replicas for seat, own in seats.items()}, learners)
+    widths = {seat: [own.tensor_parallel] * own.replicas for seat, own in seats.items()}
+    if shares_gpus(config):
+        return Placement(learners, lay_over([_site_of(group) for group in learners], widths), learners)
+    groups = {seat: _reserve([[{"GPU": 1}] * width for width in own]) for seat, own in widths.items()}
+    sites = {seat: [_site_of(group) for group in own] for seat, own in groups.items()}
+    return Placement(learners, sites, learners + [group for own in groups.values() for group in own])
+
+
+def lay_over(nodes: Sequence[Site], widths: Mapping[Seat, Sequence[int]]) -> dict[Seat, list[Site]]:
+    """Lays replicas over the learners' GPUs, each within a node, on those that the fewest others use."""
+    load = {(node.node, gpu): 0 for node in nodes for gpu in node.gpus}
+    sites: dict[Seat, list[Site]] = {seat: [] for seat in widths}
+    for seat, own in widths.items():
+        for width in own:
+            spans = [
+                Site(n.node, n.gpus[i : i + width]) for n in nodes for i in range(0, len(n.gpus) - width + 1, width)
+            ]
+            site = min(spans, key=lambda span: sum(load[span.node, gpu] for gpu in span.gpus))
+            load.update({(site.node, gpu): load[site.node, gpu] + 1 for gpu in site.gpus})
+            sites[seat].append(site)
+    return sites
+
+
+def _reserve(layouts: Sequence[Sequence[Mapping[str, int]]]) -> list[Any]:
+    groups = [placement_group([dict(bundle) for bundle in bundles], strategy="STRICT_PACK") for bundles in layouts]
+    if not all(group.wait(_WAIT_SECONDS) for group in groups):
+        raise InputError(
+            f"Ray did not place {len(groups)} group(s) of {len(layouts[0])} x {dict(layouts[0][0])} within "
+            f"{_WAIT_SECONDS:g} s: the cluster is busy, or no node is that large (see learner.nodes)"
+        )
+    return groups
+
+
+def _site_of(group: Any) -> Site:
+    def look() -> tuple[str, str]:
+        return ray.get_runtime_context().get_node_id(), str(ray.get_gpu_ids()[0])
+
+    strategies = [PlacementGroupSchedulingStrategy(group, bundle) for bundle in range(group.bundle_count)]
+    found = ray.get(
+        [ray.remote(look).options(num_cpus=0, num_gpus=1, scheduling_strategy=s).remote() for s in strategies]
+    )
+    return Site(found[0][0], tuple(gpu for _, gpu in found))

@@ -1,0 +1,28 @@
+"""What a run needs of the machine. It imports no Ray, so that a run that cannot fit is refused before Ray starts."""
+
+from sparring.rl.config import TrainConfig
+from sparring.rollout.errors import InputError
+
+
+def shares_gpus(config: TrainConfig) -> bool:
+    return config.hardware.device != "cpu" and config.hardware.share_gpus
+
+
+def check_fit(config: TrainConfig, *, cpus: int, gpus: int, learning: bool) -> None:
+    ranks = config.learner.ranks if learning or shares_gpus(config) else 0
+    if ranks > cpus:
+        raise InputError(f"learner.ranks is {ranks}, and each needs a CPU core, but there are {cpus}")
+    if config.hardware.device == "cpu":
+        return
+    engines = {seat: config.seat(seat).replicas * config.seat(seat).tensor_parallel for seat in config.model_seats}
+    needed = ranks if shares_gpus(config) else ranks + sum(engines.values())
+    if needed > gpus:
+        raise InputError(f"this run needs {needed} GPU(s), but there are {gpus}")
+    if not shares_gpus(config):
+        return
+    for seat, wanted in engines.items():
+        if wanted > ranks or config.seat(seat).tensor_parallel > ranks // config.learner.nodes:
+            raise InputError(
+                f"{seat}.replicas x {seat}.tensor_parallel is {wanted}, which does not fit on the {ranks} GPU(s) of "
+                "learner.ranks; raise that, or set hardware.share_gpus=false"
+            )

@@ -1,0 +1,67 @@
+"""Which seat trains at which step, on which scenarios. All follows from the step's number, so a resume needs no more."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from sparring.rl.config import TrainConfig
+from sparring.rollout.conversation import Seat
+from sparring.rollout.seeds import derive_seed, seeded
+from sparring.tasks.base import Scenario, Split, Task
+
+
+@dataclass(frozen=True)
+class Phase:
+    """A run of steps for one seat. Round 0 is the warm-up; `earlier` counts the seat's steps in previous rounds."""
+
+    seat: Seat
+    round: int
+    steps: range
+    earlier: int = 0
+
+    @property
+    def is_warmup(self) -> bool:
+        return self.round == 0
+
+
+def plan(config: TrainConfig, *, target_has_demonstrations: bool = True) -> list[Phase]:
+    warming = [seat for seat in config.model_seats if seat is Seat.SIMULATOR or target_has_demonstrations]
+    order = sorted(Seat, key=lambda seat: seat != config.schedule.first)
+    lengths = [(seat, 0, config.warmup_steps(seat)) for seat in warming]
+    lengths += [(seat, r, config.phase_steps(seat)) for r in range(1, config.schedule.rounds + 1) for seat in order]
+    phases, start = [], 1
+    for seat, round_, length in lengths:
+        if length:
+            phases.append(Phase(seat, round_, range(start, start + length), max(round_ - 1, 0) * length))
+            start += length
+    return phases
+
+
+@dataclass(frozen=True)
+class Scenarios:
+    """The task's scenarios, at most `limit` of each split."""
+
+    task: Task
+    seed: int
+    limit: int | None = None
+
+    def training(self, stream: str, batch: int, size: int) -> list[Scenario]:
+        """Batch number `batch` of a named stream. A finite split is met in a new order each epoch, none twice in one."""
+        return [self.task.scenario(Split.TRAIN, self._index(stream, batch * size + i)) for i in range(size)]
+
+    def held_out(self, most: int) -> list[Scenario]:
+        return [self.task.scenario(Split.HELD_OUT, i) for i in range(min(most, self._size(Split.HELD_OUT) or most))]
+
+    def _size(self, split: Split) -> int | None:
+        return min(filter(None, (self.task.size(split), self.limit)), default=None)
+
+    def _index(self, stream: str, place: int) -> int:
+        size = self._size(Split.TRAIN)
+        if size is None:
+            return derive_seed(self.seed, stream, place) % 2**32
+        epoch, offset = divmod(place, size)
+        return _shuffled(size, derive_seed(self.seed, stream, epoch))[offset]
+
+
+@lru_cache(maxsize=4)
+def _shuffled(size: int, seed: int) -> list[int]:
+    return seeded(seed).sample(range(size), size)

@@ -1,0 +1,111 @@
+"""The running engines and learners of a run, and the way of weights between them."""
+
+import asyncio
+import shutil
+from collections.abc import AsyncIterator, Mapping
+from contextlib import ExitStack, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from sparring.rl.config import TrainConfig
+from sparring.rl.placement import place
+from sparring.rl.resources import shares_gpus
+from sparring.rl.specs import cpu_environment
+from sparring.rl.workers import Workers
+from sparring.rollout.conversation import Seat
+from sparring.rollout.engines.base import EngineSpec
+from sparring.rollout.engines.pool import EnginePool
+from sparring.rollout.model_player import ModelPlayer
+from sparring.rollout.models import ChatModel
+from sparring.rollout.seeds import derive_seed
+
+
+@dataclass(frozen=True)
+class Stack:
+    config: TrainConfig
+    pools: Mapping[Seat, EnginePool]
+    players: Mapping[Seat, ModelPlayer]
+    running_workers: Workers | None
+
+    @property
+    def workers(self) -> Workers:
+        assert self.running_workers is not None, "a run in which nothing learns starts no workers"
+        return self.running_workers
+
+    @asynccontextmanager
+    async def engines_asleep(self) -> AsyncIterator[None]:
+        """Where engines and learners share GPUs, the engines leave them for the length of an update."""
+        await asyncio.gather(*(pool.sleep() for pool in self.pools.values()))
+        yield
+        await asyncio.gather(*(pool.wake() for pool in self.pools.values()))
+
+    async def push(self, seat: Seat, model: str, version: int) -> None:
+        """Gives the seat's engines the weights of a model in the workers."""
+        if self.config.engine.sync == "broadcast":
+            # NCCL refuses a group with two ranks on one GPU.
+            apart = self.config.hardware.device != "cpu" and not shares_gpus(self.config)
+            await self.workers.broadcast(model, self.pools[seat], "nccl" if apart else "gloo", version)
+            return
+        folder = Path(self.config.out) / "checkpoints" / f"{seat}-sync"
+        await self.workers.export(model, folder)
+        await self.pools[seat].load_weights(folder, version)
+        shutil.rmtree(folder)
+
+
+@asynccontextmanager
+async def running_stack(
+    config: TrainConfig,
+    models: Mapping[Seat, ChatModel],
+    environment: Mapping[str, str],
+    *,
+    learning: bool,
+    step: int = 0,
+) -> AsyncIterator[Stack]:
+    """`config` has no `auto` left in it. `step` seeds the engines, so that a resumed run repeats no random numbers."""
+    with ExitStack() as cleanup:
+        placement = place(config, learning=learning)
+        cleanup.callback(placement.release)
+        pools = {}
+        for seat, model in models.items():
+            spec, sites = _engine_spec(config, seat, model, step), placement.engines[seat]
+            pools[seat] = EnginePool(spec, sites, timeout=config.engine.timeout, environment=environment)
+            cleanup.callback(pools[seat].close)
+        starting = asyncio.create_task(_start(list(pools.values()), in_turn=shares_gpus(config)))
+        await asyncio.sleep(0.1)  # the engines' calls are on their way before importing verl holds this thread
+        workers = None
+        if learning:
+            device = config.hardware.device
+            workers = Workers(
+                placement.learners, device, {**environment, **(cpu_environment() if device == "cpu" else {})}
+            )
+            cleanup.callback(workers.close)
+        await starting
+        yield Stack(config, pools, {seat: _player(config, seat, models[seat], pools[seat]) for seat in pools}, workers)
+
+
+async def _start(pools: list[EnginePool], *, in_turn: bool) -> None:
+    if in_turn:  # an engine sizes its cache by the memory that it finds free
+        for pool in pools:
+            await pool.start()
+    else:
+        await asyncio.gather(*(pool.start() for pool in pools))
+
+
+def _engine_spec(config: TrainConfig, seat: Seat, model: ChatModel, step: int) -> EngineSpec:
+    return EngineSpec(
+        kind=config.engine.name,
+        model=str(model.path),
+        device=config.hardware.device,
+        dtype=config.hardware.dtype,
+        context=model.context,
+        seed=derive_seed(config.seed, seat, step),
+        tensor_parallel=config.seat(seat).tensor_parallel,
+        memory_fraction=config.engine.memory_fraction,
+        can_sleep=shares_gpus(config),
+        options=config.engine.options,
+    )
+
+
+def _player(config: TrainConfig, seat: Seat, model: ChatModel, pool: EnginePool) -> ModelPlayer:
+    own = config.seat(seat)
+    return ModelPlayer(own.model, model.template, pool, model.context, own.max_tokens, own.temperature, own.top_p)

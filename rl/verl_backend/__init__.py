@@ -1,0 +1,1 @@
+"""The one place that imports verl. Importing it takes seconds, so the rest of `rl` does that late."""

@@ -1,0 +1,115 @@
+"""One rank of the learners. It holds every seat's models by name, since only one seat trains at a time."""
+
+import ctypes
+import gc
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import ray
+import torch
+from verl.single_controller.base import Worker
+from verl.utils import tensordict_utils
+from verl.utils.device import get_torch_device
+
+from sparring.rl.specs import Example, LossSpec, ModelSpec
+from sparring.rl.verl_backend.batches import at_trained_tokens, share, to_batch
+from sparring.rl.verl_backend.losses import Loss
+from sparring.rl.verl_backend.models import build_model
+from sparring.rl.verl_backend.weights import Weights, buckets, named_weights, write_model
+from sparring.rollout.engines import collective
+from sparring.rollout.engines.base import TensorInfo, WeightGroup
+from sparring.rollout.engines.cpu_linear import use_fast_linear
+
+_BUCKET_BYTES = 2**29
+
+
+class LearnerWorker(Worker):
+    def __init__(self, device: str) -> None:
+        super().__init__()
+        if device == "cpu":
+            use_fast_linear()
+            torch.distributed.init_process_group("gloo")  # verl would name the CPU back end twice
+        self._models: dict[str, Any] = {}
+        self._specs: dict[str, ModelSpec] = {}
+        self._groups: dict[str, Any] = {}
+        self._buckets: Iterator[list[tuple[str, torch.Tensor]]] | None = None
+        self._bucket: list[tuple[str, torch.Tensor]] = []
+
+    def build(self, name: str, spec: ModelSpec) -> None:
+        self._models[name], self._specs[name] = build_model(spec), spec
+
+    def drop(self, name: str) -> None:
+        del self._models[name], self._specs[name]
+        gc.collect()
+        get_torch_device().empty_cache()
+        if sys.platform == "linux":  # freed tensors otherwise stay with the C allocator
+            getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
+
+    def move(self, name: str, to_device: bool) -> None:
+        if not self._specs[name].offload:
+            self._models[name].to("device" if to_device else "cpu")
+
+    def save(self, name: str, folder: str) -> None:
+        self._models[name].save_checkpoint(folder)
+
+    def restore(self, name: str, folder: str) -> None:
+        self._models[name].load_checkpoint(folder)
+
+    def score(
+        self, name: str, examples: Sequence[Example], temperature: float, base_only: bool
+    ) -> dict[int, tuple[float, ...]]:
+        """This rank's share of the log-probs, or of a critic's values, at the trained tokens."""
+        places, batch = self._share(name, examples, temperature, compute_loss=False, no_lora_adapter=base_only)
+        output = self._models[name].infer_batch(batch)["values" if self._specs[name].role == "critic" else "log_probs"]
+        self._models[name].engine.module.reshard()  # with no backward pass, FSDP leaves the root's weights gathered
+        rows = zip(places, output.unbind(), strict=True)
+        return {i: at_trained_tokens(values, examples[i].row) for i, values in rows if i is not None}
+
+    def train(self, name: str, examples: Sequence[Example], spec: LossSpec) -> dict[str, float]:
+        """One optimizer step. `loss` and `grad_norm` are for the whole batch; the rest are this rank's sums."""
+        loss = Loss(spec)
+        self._models[name].set_loss_fn(loss)
+        settings = {"calculate_entropy": spec.entropy > 0, "update_lr_scheduler": True}
+        _, batch = self._share(name, examples, spec.temperature, **settings)
+        metrics = tensordict_utils.get(self._models[name].train_batch(batch), "metrics")
+        get_torch_device().empty_cache()
+        return {"loss": metrics["loss"], "grad_norm": metrics["grad_norm"], **loss.tally}
+
+    def export(self, name: str, folder: str) -> None:
+        spec = self._specs[name]
+        if self.rank == 0:
+            write_model(self._weights(name), Path(spec.path), Path(folder), spec.dtype)
+        else:
+            for _ in self._weights(name):
+                pass
+
+    def open_port(self) -> tuple[str, int]:
+        host = ray.util.get_node_ip_address().strip("[]")
+        self._listener = collective.listen(host)
+        return host, self._listener.getsockname()[1]
+
+    def join_group(self, group: WeightGroup) -> None:
+        self._groups[group.name] = collective.join(group, 0, self._listener)
+
+    def gather_bucket(self, name: str) -> list[TensorInfo]:
+        """Gathers the next part of the weights and describes it; empty once they are all through."""
+        self._buckets = self._buckets or buckets(self._weights(name), _BUCKET_BYTES)
+        self._bucket = next(self._buckets, [])
+        if not self._bucket:
+            self._buckets = None
+        return [TensorInfo(key, self._specs[name].dtype, tuple(tensor.shape)) for key, tensor in self._bucket]
+
+    def send_bucket(self, group: WeightGroup) -> None:
+        for _, tensor in self._bucket:
+            torch.distributed.broadcast(tensor, src=0, group=self._groups[group.name])
+
+    def _weights(self, name: str) -> Weights:
+        return named_weights(self._models[name].engine, getattr(torch, self._specs[name].dtype))
+
+    def _share(
+        self, name: str, examples: Sequence[Example], temperature: float, **settings: Any
+    ) -> tuple[list[int | None], Any]:
+        places, size = share(examples, self.rank, self.world_size, self._specs[name].micro_batch_tokens)
+        return places, to_batch(examples, places, temperature=temperature, micro_batch_size_per_gpu=size, **settings)

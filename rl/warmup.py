@@ -1,0 +1,44 @@
+"""Supervised examples that teach a seat its role and format: scripted users, and the task's demonstrated replies."""
+
+from collections.abc import Sequence
+
+from sparring.rl.specs import Example
+from sparring.rollout.conversation import Seat, Turn
+from sparring.rollout.errors import RunError
+from sparring.rollout.manager import Match, RolloutManager
+from sparring.rollout.model_player import Demonstrator
+from sparring.rollout.models import ChatModel
+from sparring.rollout.players import FunctionPlayer, Player, ScriptPlayer
+from sparring.rollout.rows import rows_of
+from sparring.rollout.seeds import seeded
+from sparring.tasks.base import Scenario, Task
+from sparring.tasks.protocols import multi_turn
+
+_NEUTRAL_REPLY = "Go on."  # what the simulator hears where the task demonstrates no replies
+
+
+def has_demonstrations(task: Task) -> bool:
+    return type(task).demonstrate is not Task.demonstrate
+
+
+async def warmup_examples(
+    task: Task, scenarios: Sequence[Scenario], seat: Seat, model: ChatModel, seed: int
+) -> list[Example]:
+    """They are played through the same protocol and masked by the same function as the conversations of RL."""
+
+    def match(number: int, scenario: Scenario) -> Match:
+        def reply(turns: Sequence[Turn]) -> str:
+            return task.demonstrate(scenario, turns) or _NEUTRAL_REPLY
+
+        script = task.script if seat is Seat.SIMULATOR else task.plain_script
+        user = ScriptPlayer(script(scenario, seeded(seed, number)))
+        players: dict[Seat, Player] = {Seat.SIMULATOR: user, Seat.TARGET: FunctionPlayer(reply)}
+        players[seat] = Demonstrator(players[seat], model.template)
+        return Match(f"warmup/{number}", multi_turn(task, scenario), players)
+
+    conversations = await RolloutManager(seed).play_all(match(*item) for item in enumerate(scenarios))
+    rows = [row for conversation in conversations for row in rows_of(seat, conversation.turns)]
+    fitting = [Example(row) for row in rows if len(row.ids) <= model.context]
+    if not fitting:
+        raise RunError(f"no warm-up conversation fits {seat}.context ({model.context} tokens)")
+    return fitting

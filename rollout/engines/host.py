@@ -1,0 +1,39 @@
+"""The Ray actor that hosts one engine."""
+
+from typing import Any
+
+from sparring.rollout.engines.base import Engine, EngineSpec
+
+
+def build_engine(spec: EngineSpec) -> Engine:
+    if spec.kind == "sglang":
+        from sparring.rollout.engines.sglang_engine import SGLangEngine
+
+        return SGLangEngine(spec)
+    from sparring.rollout.engines.transformers_engine import TransformersEngine
+
+    return TransformersEngine(spec)
+
+
+def engine_environment(spec: EngineSpec) -> dict[str, str]:
+    """What the actor's process must have in its environment before anything is imported."""
+    if spec.kind != "sglang":
+        return {}
+    # The margin that SGLang keeps may reach past the model's own length; no token is ever placed there.
+    environment = {"SGLANG_ALLOW_OVERWRITE_LONGER_CONTEXT_LEN": "1"}
+    if spec.device == "cpu":
+        ranks = "|".join(map(str, range(spec.tensor_parallel)))  # checked for its length; only Intel AMX binds to it
+        environment |= {"SGLANG_USE_CPU_ENGINE": "1", "SGLANG_CPU_OMP_THREADS_BIND": ranks}
+    return environment
+
+
+class EngineHost:
+    async def start(self, spec: EngineSpec) -> None:
+        self._engine = build_engine(spec)
+
+    async def call(self, method: str, *args: Any) -> Any:
+        return await getattr(self._engine, method)(*args)
+
+    async def close(self) -> None:
+        if hasattr(self, "_engine"):
+            self._engine.close()

@@ -1,0 +1,115 @@
+"""A seat's engine replicas, as one sampler."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from sparring.rollout.engines.base import EngineSpec, Request, Sample, TensorInfo, WeightGroup
+from sparring.rollout.engines.host import EngineHost, engine_environment
+from sparring.rollout.errors import EngineError, RunError
+from sparring.rollout.seeds import derive_seed
+
+_CLOSE_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a replica runs: on the named GPUs of a node, which someone else has reserved; or anywhere, on a CPU."""
+
+    node: str | None = None
+    gpus: tuple[str, ...] = ()
+
+
+class EnginePool:
+    def __init__(
+        self,
+        spec: EngineSpec,
+        sites: Sequence[Site],
+        *,
+        timeout: float = 600.0,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
+        self.version = 0
+        self._spec = spec
+        self._timeout = timeout
+        self._replicas = [self._host(site, {**engine_environment(spec), **(environment or {})}) for site in sites]
+
+    @property
+    def ranks(self) -> int:
+        return len(self._replicas) * self._spec.tensor_parallel
+
+    async def start(self) -> None:
+        """Each replica has its own seed; with one between them, siblings on different replicas would be clones."""
+        specs = [replace(self._spec, seed=derive_seed(self._spec.seed, i)) for i in range(len(self._replicas))]
+        await asyncio.gather(*(host.start.remote(spec) for host, spec in zip(self._replicas, specs, strict=True)))
+
+    def replica_of(self, conversation: str) -> int:
+        """A conversation stays on one replica, which holds its prefix."""
+        return derive_seed(conversation) % len(self._replicas)
+
+    async def generate(self, request: Request) -> Sample:
+        pending = self._replicas[self.replica_of(request.conversation)].call.remote("generate", request)
+        try:
+            async with asyncio.timeout(self._timeout):
+                sample: Sample = await pending
+        except TimeoutError:
+            ray.cancel(pending)
+            raise EngineError(f"no reply within {self._timeout:g} s (engine.timeout)") from None
+        except ray.exceptions.RayTaskError as error:
+            raise EngineError(f"{type(error.cause).__name__}: {error.cause}") from error
+        except ray.exceptions.RayActorError as error:
+            raise RunError(f"an engine died: {error}") from error
+        return sample
+
+    async def load_weights(self, folder: Path, version: int) -> None:
+        await self._everywhere("load_weights", str(folder))
+        await self.adopt(version)
+
+    async def join_group(self, group: WeightGroup) -> None:
+        width = self._spec.tensor_parallel
+        await asyncio.gather(
+            *(host.call.remote("join_group", group, 1 + i * width) for i, host in enumerate(self._replicas))
+        )
+
+    async def receive_weights(self, group: WeightGroup, tensors: Sequence[TensorInfo]) -> None:
+        await self._everywhere("receive_weights", group, tensors)
+
+    async def adopt(self, version: int) -> None:
+        """Ends a weight update. Prefixes cached under the old weights must not outlive them."""
+        if not all(await self._everywhere("flush_cache")):
+            raise RunError("an engine refused to flush its prefix cache after taking new weights")
+        self.version = version
+
+    async def sleep(self) -> None:
+        if self._spec.can_sleep:
+            await self._everywhere("sleep")
+
+    async def wake(self) -> None:
+        if self._spec.can_sleep:
+            await self._everywhere("wake")
+
+    def close(self) -> None:
+        closing = [host.close.remote() for host in self._replicas]
+        ray.wait(closing, num_returns=len(closing), timeout=_CLOSE_SECONDS)
+        for host in self._replicas:
+            ray.kill(host)
+
+    async def _everywhere(self, method: str, *args: Any) -> list[Any]:
+        return await asyncio.gather(*(host.call.remote(method, *args) for host in self._replicas))
+
+    @staticmethod
+    def _host(site: Site, environment: Mapping[str, str]) -> Any:
+        # Ray can share only a single GPU between actors, so an engine claims none and is told which to use.
+        devices = {"RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1", "CUDA_VISIBLE_DEVICES": ",".join(site.gpus)}
+        options = {
+            "num_cpus": 0,
+            "max_concurrency": 100_000,
+            "runtime_env": {"env_vars": {**environment, **devices}},
+            "scheduling_strategy": NodeAffinitySchedulingStrategy(site.node, soft=False) if site.node else "SPREAD",
+        }
+        return ray.remote(EngineHost).options(**options).remote()

@@ -1,0 +1,55 @@
+"""What SGLang needs to run on a CPU. Import it before SGLang, and only in an engine's own processes.
+
+SGLang imports its CUDA kernels whether or not it will call them, and they do not load without a GPU. Importing this
+module puts hollow ones in their place. That must happen on import: the scheduler's process unpickles `run_scheduler`,
+and then arguments whose classes import SGLang, before any of our code is called.
+"""
+
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any, NoReturn
+
+_KERNELS = "sgl_kernel"
+_HAS_FALLBACK = f"{_KERNELS}.scalar_type"  # SGLang has its own version of this one, for when the import fails
+
+
+class _HollowModule(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+
+        def refuse(*_: Any, **__: Any) -> NoReturn:
+            raise NotImplementedError(f"this model needs the GPU kernel {name}; on a CPU, use engine=transformers")
+
+        return refuse
+
+
+class _HollowKernels:
+    """A finder and loader for the kernel package and all below it."""
+
+    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
+        loader: Any = self
+        hollow = name.partition(".")[0] == _KERNELS and name != _HAS_FALLBACK
+        return ModuleSpec(name, loader, is_package=True) if hollow else None
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return _HollowModule(spec.name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        pass
+
+
+sys.meta_path.insert(0, _HollowKernels())
+
+
+def run_scheduler(*args: Any, **kwargs: Any) -> None:
+    from sglang.srt.layers.attention.torch_native_backend import TorchNativeAttnBackend
+    from sglang.srt.managers.scheduler import run_scheduler_process
+
+    from sparring.rollout.engines.cpu_attention import batch_attention
+    from sparring.rollout.engines.cpu_linear import use_fast_linear
+
+    use_fast_linear()
+    batch_attention(TorchNativeAttnBackend)
+    run_scheduler_process(*args, **kwargs)

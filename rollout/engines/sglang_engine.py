@@ -1,0 +1,132 @@
+"""SGLang behind the engine interface."""
+
+import asyncio
+import uuid
+from collections.abc import Sequence
+from typing import Any
+
+from sparring.rollout.engines.base import EngineSpec, Request, Sample, TensorInfo, WeightGroup
+from sparring.rollout.errors import EngineError, RunError
+
+CONTEXT_MARGIN = 8
+"""SGLang refuses a prompt within a few tokens of its context length, so that length exceeds a seat's by this."""
+
+_FLUSH_SECONDS = 30.0  # an aborted request may still be leaving the scheduler
+
+
+def server_arguments(spec: EngineSpec) -> dict[str, Any]:
+    common = {
+        "model_path": spec.model,
+        "dtype": spec.dtype,
+        "context_length": spec.context + CONTEXT_MARGIN,
+        "random_seed": spec.seed % 2**31,
+        "tp_size": spec.tensor_parallel,
+        "skip_tokenizer_init": True,
+        "sampling_defaults": "openai",  # the model's own may hold a top-k or a penalty that no learner knows of
+        "log_level": "warning",
+    }
+    on_cpu = {
+        "device": "cpu",
+        "attention_backend": "torch_native",
+        "disable_overlap_schedule": True,
+        "sleep_on_idle": True,
+        "max_total_tokens": max(16384, 2 * spec.context),
+        "max_running_requests": 64,
+    }
+    on_gpu = {
+        "mem_fraction_static": spec.memory_fraction,
+        "enable_memory_saver": spec.can_sleep,
+        "enable_weights_cpu_backup": spec.can_sleep,
+    }
+    return common | (on_cpu if spec.device == "cpu" else on_gpu) | spec.options
+
+
+class SGLangEngine:
+    """Lives in an async actor, where the blocking methods of `sglang.Engine` fail; so it awaits the manager's."""
+
+    def __init__(self, spec: EngineSpec) -> None:
+        if spec.device == "cpu":
+            from sparring.rollout.engines import sglang_cpu  # first: SGLang does not import on a CPU without it
+        from sglang.srt.entrypoints.engine import Engine
+        from sglang.srt.managers import io_struct
+
+        class TokenEngine(Engine):
+            @classmethod
+            def _launch_detokenizer_subprocesses(cls, **_: Any) -> tuple[list[Any], list[str]]:
+                return [], []  # ids bypass the detokenizer, whose process would only cost memory and start-up time
+
+        if spec.device == "cpu":
+            TokenEngine.run_scheduler_process_func = staticmethod(sglang_cpu.run_scheduler)
+        self._engine = TokenEngine(**server_arguments(spec))
+        self._manager = self._engine.tokenizer_manager
+        self._requests = io_struct
+
+    async def generate(self, request: Request) -> Sample:
+        rid = uuid.uuid4().hex
+        sampling = {
+            "max_new_tokens": request.max_tokens,
+            "temperature": request.temperature,
+            "top_p": request.top_p,
+            "stop_token_ids": list(request.stop_ids),
+        }
+        reply = asyncio.ensure_future(
+            self._engine.async_generate(
+                input_ids=list(request.prompt), sampling_params=sampling, return_logprob=True, rid=rid
+            )
+        )
+        try:
+            output = await asyncio.shield(reply)  # SGLang must still know the request, or it ignores the abort
+        except asyncio.CancelledError:
+            self._manager.abort_request(rid)
+            raise
+        meta = output["meta_info"]
+        if meta["finish_reason"]["type"] == "abort":
+            raise EngineError(f"SGLang aborted the request: {meta['finish_reason'].get('message')}")
+        return Sample(
+            ids=tuple(output["output_ids"]),
+            logprobs=tuple(entry[0] for entry in meta["output_token_logprobs"]),
+            finished=meta["finish_reason"]["type"] == "stop" or output["output_ids"][-1] in request.stop_ids,
+            cached_tokens=meta["cached_tokens"],
+        )
+
+    async def load_weights(self, folder: str) -> None:
+        request = self._requests.UpdateWeightFromDiskReqInput(model_path=folder, flush_cache=False)
+        _require(*await self._manager.update_weights_from_disk(request, None))
+
+    async def join_group(self, group: WeightGroup, first_rank: int) -> None:
+        request = self._requests.InitWeightsUpdateGroupReqInput(
+            master_address=group.host,
+            master_port=group.port,
+            rank_offset=first_rank,
+            world_size=group.size,
+            group_name=group.name,
+            backend=group.backend,
+        )
+        _require(*await self._manager.init_weights_update_group(request, None))
+
+    async def receive_weights(self, group: WeightGroup, tensors: Sequence[TensorInfo]) -> None:
+        request = self._requests.UpdateWeightsFromDistributedReqInput(
+            names=[info.name for info in tensors],
+            dtypes=[info.dtype for info in tensors],
+            shapes=[list(info.shape) for info in tensors],
+            group_name=group.name,
+            flush_cache=False,
+        )
+        _require(*await self._manager.update_weights_from_distributed(request, None))
+
+    async def flush_cache(self) -> bool:
+        return bool((await self._manager.flush_cache(timeout_s=_FLUSH_SECONDS)).success)
+
+    async def sleep(self) -> None:
+        await self._manager.release_memory_occupation(self._requests.ReleaseMemoryOccupationReqInput(), None)
+
+    async def wake(self) -> None:
+        await self._manager.resume_memory_occupation(self._requests.ResumeMemoryOccupationReqInput(), None)
+
+    def close(self) -> None:
+        self._engine.shutdown()  # ends every child of this process, which is why an actor hosts one engine
+
+
+def _require(succeeded: bool, message: str, *_: object) -> None:
+    if not succeeded:
+        raise RunError(f"SGLang did not take the new weights: {message}")
