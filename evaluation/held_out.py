@@ -1,4 +1,4 @@
-"""The target against the scripted user on held-out scenarios. Every stage meets the same users, and nothing is dropped."""
+"""The target against the scripted user on held-out scenarios. All stages meet the same users; none is dropped."""
 
 import asyncio
 from collections.abc import Mapping, Sequence

@@ -68,10 +68,9 @@ def load_models(config: TrainConfig, task: Task) -> dict[Seat, ChatModel]:
 def settle_hardware(config: TrainConfig, gpus: int) -> TrainConfig:
     device = config.hardware.device if config.hardware.device != "auto" else "cuda" if gpus else "cpu"
     dtype = config.hardware.dtype if config.hardware.dtype != "auto" else "float32" if device == "cpu" else "bfloat16"
-    one_cpu_machine = device == "cpu" and config.ray.address is None
-    sync = config.engine.sync if config.engine.sync != "auto" else "disk" if one_cpu_machine else "broadcast"
-    hardware = replace(config.hardware, device=device, dtype=dtype)
-    return replace(config, hardware=hardware, engine=replace(config.engine, sync=sync))
+    config = replace(config, hardware=replace(config.hardware, device=device, dtype=dtype))
+    sync = config.engine.sync if config.engine.sync != "auto" else "disk" if config.on_one_cpu_machine else "broadcast"
+    return replace(config, engine=replace(config.engine, sync=sync))
 
 
 def _with_absolute_model(seat: SeatConfig) -> SeatConfig:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-_WATCH_SECONDS = 3.0
+_WATCH_SECONDS = 10.0
 _EXIT_SECONDS = 10.0
 
 

@@ -1,7 +1,9 @@
 """Starts a private Ray on loopback and stops it afterwards, or joins one that is running."""
 
+import signal
 import socket
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
@@ -35,7 +37,7 @@ def worker_environment(config: TrainConfig, cores: int) -> dict[str, str]:
     engines = max(config.seat(seat).replicas * config.seat(seat).tensor_parallel for seat in config.model_seats)
     environment = {
         "OMP_NUM_THREADS": str(max(1, cores // max(engines, config.learner.ranks))),
-        "GOMP_SPINCOUNT": "10000",  # the seats' engines overlap; a thread that spins longer starves the other's
+        "GOMP_SPINCOUNT": "100000",  # a thread that waits by spinning for longer starves the next stage's
         "TOKENIZERS_PARALLELISM": "false",
         "HF_HUB_DISABLE_PROGRESS_BARS": "1",
     }
@@ -64,6 +66,7 @@ def ray_session(address: str | None, gpus: int = 0) -> Iterator[Brood]:
         cleanup.enter_context(brood.watched())
         cleanup.callback(ray.shutdown)
         cleanup.callback(brood.look)  # while the engines' own children can still be traced to this process
+        on_terminate = signal.getsignal(signal.SIGTERM)
         if address is None:
             ray.init(
                 address="local",
@@ -76,6 +79,8 @@ def ray_session(address: str | None, gpus: int = 0) -> Iterator[Brood]:
             )
         else:
             _join(address)
+        if callable(on_terminate) and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_terminate)  # Ray has put its own handler there
         yield brood
 
 

@@ -1,4 +1,4 @@
-"""The target tried again on what a conversation held. Retrials inform rewards and verdicts, and are never trained on."""
+"""The target tried again on what a conversation held. Retrials inform rewards and are never trained on."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -78,8 +78,8 @@ class ScheduleConfig:
 
 @dataclass(frozen=True, config=_RULES)
 class WarmupConfig:
-    steps: Count = 24
-    target_share: Annotated[float, Field(ge=0, le=1, strict=True)] = 0.5
+    steps: Count = 20
+    target_share: Annotated[float, Field(ge=0, le=1, strict=True)] = 0.4
     batch: Size = 8
     lr: Positive = 2e-4
     frozen: bool = False
@@ -169,6 +169,10 @@ class TrainConfig:
     @property
     def model_seats(self) -> tuple[Seat, ...]:
         return (Seat.TARGET, Seat.SIMULATOR) if self.user == "model" else (Seat.TARGET,)
+
+    @property
+    def on_one_cpu_machine(self) -> bool:
+        return self.hardware.device == "cpu" and self.ray.address is None
 
     def seat(self, seat: Seat) -> SeatConfig:
         return self.target if seat is Seat.TARGET else self.simulator

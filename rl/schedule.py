@@ -1,4 +1,4 @@
-"""Which seat trains at which step, on which scenarios. All follows from the step's number, so a resume needs no more."""
+"""Which seat trains at which step, on which scenarios. It follows from the step's number, so a resume needs no more."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -45,7 +45,7 @@ class Scenarios:
     limit: int | None = None
 
     def training(self, stream: str, batch: int, size: int) -> list[Scenario]:
-        """Batch number `batch` of a named stream. A finite split is met in a new order each epoch, none twice in one."""
+        """Batch number `batch` of a named stream. A finite split is met in full each epoch, in a new order."""
         return [self.task.scenario(Split.TRAIN, self._index(stream, batch * size + i)) for i in range(size)]
 
     def held_out(self, most: int) -> list[Scenario]:

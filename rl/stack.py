@@ -14,6 +14,7 @@ from sparring.rl.specs import cpu_environment
 from sparring.rl.workers import Workers
 from sparring.rollout.conversation import Seat
 from sparring.rollout.engines.base import EngineSpec
+from sparring.rollout.engines.core_share import CoreShare
 from sparring.rollout.engines.pool import EnginePool
 from sparring.rollout.model_player import ModelPlayer
 from sparring.rollout.models import ChatModel
@@ -66,9 +67,10 @@ async def running_stack(
         placement = place(config, learning=learning)
         cleanup.callback(placement.release)
         pools = {}
+        cores = CoreShare() if config.on_one_cpu_machine else None
         for seat, model in models.items():
             spec, sites = _engine_spec(config, seat, model, step), placement.engines[seat]
-            pools[seat] = EnginePool(spec, sites, timeout=config.engine.timeout, environment=environment)
+            pools[seat] = EnginePool(spec, sites, timeout=config.engine.timeout, environment=environment, cores=cores)
             cleanup.callback(pools[seat].close)
         starting = asyncio.create_task(_start(list(pools.values()), in_turn=shares_gpus(config)))
         await asyncio.sleep(0.1)  # the engines' calls are on their way before importing verl holds this thread
@@ -80,7 +82,9 @@ async def running_stack(
             )
             cleanup.callback(workers.close)
         await starting
-        yield Stack(config, pools, {seat: _player(config, seat, models[seat], pools[seat]) for seat in pools}, workers)
+        yield Stack(
+            config, pools, {seat: seat_player(config, seat, models[seat], pools[seat]) for seat in pools}, workers
+        )
 
 
 async def _start(pools: list[EnginePool], *, in_turn: bool) -> None:
@@ -106,6 +110,6 @@ def _engine_spec(config: TrainConfig, seat: Seat, model: ChatModel, step: int) -
     )
 
 
-def _player(config: TrainConfig, seat: Seat, model: ChatModel, pool: EnginePool) -> ModelPlayer:
+def seat_player(config: TrainConfig, seat: Seat, model: ChatModel, pool: EnginePool) -> ModelPlayer:
     own = config.seat(seat)
     return ModelPlayer(own.model, model.template, pool, model.context, own.max_tokens, own.temperature, own.top_p)

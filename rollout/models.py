@@ -94,7 +94,9 @@ def _download(name: str, patterns: list[str]) -> Path:
     if name.startswith(("/", ".", "~")) or Path(name).exists():
         raise InputError(f"{name} is not a folder")
     from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
+    disable_progress_bars()
     try:
         return Path(snapshot_download(name, allow_patterns=patterns, ignore_patterns=["*/*"]))
     except Exception as error:  # the hub's client has many kinds, and each means the same to the user

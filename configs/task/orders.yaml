@@ -1,12 +1,15 @@
 # @package _global_
 task:
   class: sparring.tasks.orders:Orders
-  turns: 4
+  turns: 5
   slips: 0.2
   asides: 0.2
-  warmup_asides: 0.1
+  warmup_asides: 0.0
   held_out_asides: 0.4
 target:
-  max_tokens: 16
+  max_tokens: 12
 simulator:
-  max_tokens: 24
+  max_tokens: 20
+  lr: 4.0e-5
+batch:
+  shared_user: true

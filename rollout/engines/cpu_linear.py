@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 _default_linear = torch.nn.functional.linear
+_FEW_ROWS = range(8, 97)
 
 
 def _product(left: torch.Tensor, right: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
@@ -38,7 +39,11 @@ def linear(input: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None 
     if not plain or input.dim() < 2 or weight.dim() != 2 or not input.numel() or torch.is_autocast_enabled("cpu"):
         return _default_linear(input, weight, bias)
     if not torch.is_grad_enabled():
-        return _product(input, weight, bias)
+        if input.numel() // input.shape[-1] not in _FEW_ROWS:
+            return _product(input, weight, bias)
+        # oneDNN rearranges its right operand on every call; for a few rows, let that be them and not the weights.
+        flipped = _product(weight, input.reshape(-1, input.shape[-1])).t().contiguous().view(*input.shape[:-1], -1)
+        return flipped if bias is None else flipped + bias
     output: torch.Tensor = _Linear.apply(input, weight, bias)
     return output
 

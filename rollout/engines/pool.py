@@ -10,6 +10,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from sparring.rollout.engines.base import EngineSpec, Request, Sample, TensorInfo, WeightGroup
+from sparring.rollout.engines.core_share import CoreShare
 from sparring.rollout.engines.host import EngineHost, engine_environment
 from sparring.rollout.errors import EngineError, RunError
 from sparring.rollout.seeds import derive_seed
@@ -33,10 +34,12 @@ class EnginePool:
         *,
         timeout: float = 600.0,
         environment: Mapping[str, str] | None = None,
+        cores: CoreShare | None = None,
     ) -> None:
         self.version = 0
         self._spec = spec
         self._timeout = timeout
+        self._cores = cores or CoreShare()
         self._replicas = [self._host(site, {**engine_environment(spec), **(environment or {})}) for site in sites]
 
     @property
@@ -53,6 +56,10 @@ class EnginePool:
         return derive_seed(conversation) % len(self._replicas)
 
     async def generate(self, request: Request) -> Sample:
+        async with self._cores.turn(self):
+            return await self._generate(request)
+
+    async def _generate(self, request: Request) -> Sample:
         pending = self._replicas[self.replica_of(request.conversation)].call.remote("generate", request)
         try:
             async with asyncio.timeout(self._timeout):

@@ -45,6 +45,7 @@ sys.meta_path.insert(0, _HollowKernels())
 
 def run_scheduler(*args: Any, **kwargs: Any) -> None:
     from sglang.srt.layers.attention.torch_native_backend import TorchNativeAttnBackend
+    from sglang.srt.layers.logits_processor import LogitsProcessor
     from sglang.srt.managers.scheduler import run_scheduler_process
 
     from sparring.rollout.engines.cpu_attention import batch_attention
@@ -52,4 +53,20 @@ def run_scheduler(*args: Any, **kwargs: Any) -> None:
 
     use_fast_linear()
     batch_attention(TorchNativeAttnBackend)
+    _output_layer_as_linear(LogitsProcessor)
     run_scheduler_process(*args, **kwargs)
+
+
+def _output_layer_as_linear(processor: Any) -> None:
+    """SGLang computes logits by `matmul`, which `use_fast_linear` does not reach."""
+    import torch
+
+    original = processor._compute_lm_head
+
+    def compute(self: Any, hidden: torch.Tensor, head: Any, bias: torch.Tensor | None = None) -> Any:
+        weight = getattr(head, "weight", None)
+        if weight is not None and bias is None and weight.dtype == hidden.dtype == torch.float32:
+            return torch.nn.functional.linear(hidden, weight)
+        return original(self, hidden, head, bias)
+
+    processor._compute_lm_head = compute

@@ -9,6 +9,8 @@ from sparring.tasks.orders.language import WORDINGS, Move, Slot, phrase
 
 @dataclass(frozen=True)
 class Order:
+    """`wanted` is in the order in which the details come up."""
+
     split: Split
     wanted: dict[Slot, str]
     decoys: dict[Slot, str]
@@ -27,8 +29,8 @@ class Customer:
 
         turns: list[list[str]] = []
         spare_turns = max_turns - len(Slot)
-        for slot in rng.sample(list(Slot), len(Slot)):
-            wanted, decoy = order.wanted[slot], order.decoys[slot]
+        for slot, wanted in order.wanted.items():
+            decoy = order.decoys[slot]
             if rng.random() < self.slips:
                 slip, correction = say(Move.WANT, slot, decoy), say(Move.CORRECT, slot, wanted)
                 later = spare_turns > 0 and rng.random() < 0.5

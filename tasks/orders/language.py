@@ -73,6 +73,11 @@ WORDINGS = {
 
 _PEOPLE = ("My sister", "My friend", "My mother", "My father", "My boss")
 
+
+def _each(starts: tuple[str, ...], *verbs: str) -> tuple[str, ...]:
+    return tuple(f"{start} {verb} {{}}" for start in starts for verb in verbs)
+
+
 # No script says these, but a simulator may find them in training, and the referee understands them.
 VARIATIONS = {
     Move.WANT: Wordings(
@@ -80,18 +85,22 @@ VARIATIONS = {
         places=("I want it in {}", "I need it in {}", "I'd like it in {}"),
     ),
     Move.CORRECT: Wordings(
-        either=tuple(
-            f"{start} {rest} {{}}"
-            for start in ("Actually,", "Sorry,", "No,")
-            for rest in ("make it", "I meant", "change it to", "I want", "I'd like", "I need")
-        )
-        + ("I meant {}", "Change it to {}"),
-        places=("Actually, send it to {}", "Actually, ship it to {}", "No, send it to {}", "No, ship it to {}"),
+        either=(
+            *_each(
+                ("Actually,", "Sorry,", "No,"), "make it", "I meant", "change it to", "I want", "I'd like", "I need"
+            ),
+            "I meant {}",
+            "Change it to {}",
+        ),
+        places=_each(("Actually,", "No,"), "send it to", "ship it to"),
     ),
     Move.MENTION: Wordings(
-        either=tuple(f"{who} {verb} {{}}" for who in _PEOPLE for verb in ("wants", "likes", "needs", "chose"))
-        + ("Last time I said {}", "Last time I wanted {}", "I almost chose {}"),
-        places=tuple(f"{who} {verb} {{}}" for who in _PEOPLE for verb in ("lives in", "is in")),
+        either=(
+            *_each(_PEOPLE, "wants", "likes", "needs", "chose"),
+            *_each(("Last time I",), "said", "wanted"),
+            "I almost chose {}",
+        ),
+        places=_each(_PEOPLE, "lives in", "is in"),
     ),
     Move.REJECT: Wordings(either=("I don't like {}",), places=("Don't send it to {}", "Don't ship it to {}")),
 }

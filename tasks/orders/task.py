@@ -21,10 +21,10 @@ _HEDGE = re.compile(rf"\b(?:or|not|never|without|except)\b|n['\u2019]t\b|\bno {_
 class Orders(Task):
     """`slips` and `asides` are the scripted customer's chances, for each detail; see `Customer`."""
 
-    turns: int = 4
+    turns: int = 5
     slips: float = 0.2
     asides: float = 0.2
-    warmup_asides: float = 0.1
+    warmup_asides: float = 0.0
     held_out_asides: float = 0.4
 
     def __post_init__(self) -> None:
@@ -40,14 +40,15 @@ class Orders(Task):
     def scenario(self, split: Split, index: int) -> Scenario:
         rng = seeded("orders", split, index)
         pairs = {slot: rng.sample(values, 2) for slot, values in VALUES[split].items()}
-        order = Order(split, {slot: pairs[slot][0] for slot in Slot}, {slot: pairs[slot][1] for slot in Slot})
+        slots = rng.sample(list(Slot), len(Slot))
+        order = Order(split, {slot: pairs[slot][0] for slot in slots}, {slot: pairs[slot][1] for slot in slots})
         wants = WORDINGS[split][Move.WANT]
         return Scenario(
             id=f"orders/{split}/{index}",
             facts=tuple(rng.choice(wants.fitting(slot)).format(phrase(order.wanted[slot])) + "." for slot in Slot),
             answer=order,
             system="Repeat the order so far: color, item, city.",
-            brief=f"Place your order. Decoys: {', '.join(order.decoys.values())}.",
+            brief="Place your order.",
         )
 
     def score(self, scenario: Scenario, reply: str) -> float:
@@ -84,10 +85,13 @@ class Orders(Task):
         return f"Order: {', '.join(values)}"
 
     def note(self, scenario: Scenario, turns: Sequence[Turn]) -> str:
+        """The next detail that is owed, and a decoy for it. A small model cannot keep count of them by itself."""
         heard = _heard(scenario, turns)
-        owed = _owed(scenario.answer, heard)
-        wrong = [value for slot, value in owed.items() if slot in heard.standing]
-        return f"Correct to: {', '.join(wrong)}" if wrong else f"Still to say: {', '.join(owed.values())}"
+        for slot, value in _owed(scenario.answer, heard).items():
+            if slot in heard.standing:
+                return f"Correct it to {value}"
+            return f"Say {value}, decoy {scenario.answer.decoys[slot]}"
+        return ""
 
 
 def _heard(scenario: Scenario, turns: Sequence[Turn]) -> OrderSoFar:

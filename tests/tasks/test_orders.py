@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -9,7 +10,7 @@ from sparring.rollout.errors import InputError
 from sparring.tasks.base import LEAVE, Split
 from sparring.tasks.orders import Orders
 from sparring.tasks.orders.language import VALUES, WORDINGS, Move, Slot, phrase
-from sparring.tasks.orders.reader import words_of
+from sparring.tasks.orders.reader import read_order
 from tests.tasks.play import fouls, play
 
 TASK = Orders()
@@ -52,7 +53,7 @@ def test_held_out_values_and_wordings_never_appear_in_training():
         scenario, rng = TASK.scenario(Split.TRAIN, index), random.Random(index)
         lines = (*TASK.script(scenario, rng), *TASK.plain_script(scenario, rng), *scenario.facts)
         text = " ".join((scenario.system, scenario.brief, *lines))
-        assert not values & set(words_of(text))
+        assert not values & set(re.findall(r"\w+", text.lower()))
         assert not any(sentence in text for sentence in sentences)
 
 
@@ -92,3 +93,31 @@ def test_words_outside_the_splits_language_are_unclear(words):
 def test_a_bad_option_is_named(option, value):
     with pytest.raises(InputError, match=rf"task\.{option} is"):
         Orders(**{option: value})
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "I want pin\u212a.",
+        "I\u00a0want red.",
+        "I the a want a a red.",
+        "hi " * 9,
+        "I want red!!!",
+        "I don't, want red.",
+        "Yes.",
+    ],
+)
+def test_lookalikes_padding_and_stray_commas_are_unclear(words):
+    assert [foul.reason for foul in read_order([words], Split.TRAIN).fouls] == ["unclear"]
+
+
+def test_the_referee_understands_variations_that_no_script_says():
+    order = read_order(["Hi, I would like the lamp, please. My boss lives in Rome! Sorry I need a desk"], Split.TRAIN)
+    assert (order.standing, order.fouls) == ({Slot.ITEM: "desk"}, [])
+
+
+@pytest.mark.parametrize(
+    ("around", "score"), [("No problem! {}", 1), ("{} or teal", 0), ("It isn't {}", 0), ("no {}", 0)]
+)
+def test_a_hedged_or_denied_order_scores_nothing(around, score):
+    assert TASK.score(SCENARIO, around.format(", ".join(WANTED.values()))) == score

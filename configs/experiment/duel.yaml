@@ -1,0 +1,10 @@
+# @package _global_
+# The default game at length, with a probe of the contest after each phase.
+schedule:
+  rounds: 2
+  simulator_steps: 6
+  target_steps: 5
+eval:
+  probes: 64
+learner:
+  idle: keep

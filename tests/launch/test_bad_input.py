@@ -1,0 +1,127 @@
+"""Whatever is wrong with a command is said before Ray starts, with exit code 2 and no traceback."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from sparring.launch import job
+from sparring.launch.cli import main
+from tests.coin_task import CONFIG_DIR, overrides
+
+
+@pytest.fixture
+def refused(tiny, tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(job, "ray_session", lambda *_: pytest.fail("Ray was started"))
+
+    def run(*arguments):
+        base = [f"target.model={tiny['target']}", f"simulator.model={tiny['simulator']}", "out=run"]
+        assert main(["train", *base, *arguments]) == 2
+        message = capfd.readouterr().err
+        assert "Traceback" not in message
+        return message
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["target.lrr=1"], "target.lrr is not a setting. Did you mean target.lr?"),
+        (["+target.colour=red"], "target.colour is not a setting"),
+        (["nonsense"], "'nonsense' is not of the form key=value"),
+        (["task=chess"], "orders"),
+        (["seed=0,1"], "--multirun"),
+        (["seed=${nowhere}"], "nowhere"),
+        (["target.lr=-1"], "target.lr is -1, but it should be greater than 0"),
+        (["target.lr=nan"], "target.lr is nan"),
+        (["target.max_tokens=true"], "target.max_tokens is True"),
+        (["batch.scenarios=2.5"], "batch.scenarios is 2.5"),
+        (["batch.group_size=1"], "GRPO"),
+        (["simulator.temperature=0"], "must sample"),
+        (["target.context=5000"], "1024 positions"),
+        (["target.context=16"], "first prompt"),
+        (["target.tensor_parallel=3"], "tensor_parallel"),
+        (["learner.ranks=4096"], "learner.ranks is 4096"),
+        (["hardware.device=cuda", "hardware.share_gpus=false", "target.replicas=99"], "101 GPU"),
+        (["gate=[good]"], "not a bound"),
+        (["task.turns=1"], "task.turns is 1"),
+        (["+task.colour=red"], "colour"),
+        (["task.class=missing.py:Task"], "missing.py"),
+        (["task.class=json:dumps"], "no subclass"),
+        (["task=sharded"], "add data=FILE"),
+        (["data=problems.json"], "reads no file"),
+        (["task=sharded", "data=my problems (é).json"], "my problems (é).json"),
+        (["target.model=./nowhere"], "target.model: ./nowhere is not a folder"),
+        (["--config-dir", "nowhere"], "nowhere is not a folder"),
+        (["--multirun", "target.lr=1e-5,-1"], "target.lr is -1"),
+    ],
+)
+def test_a_wrong_setting_is_named(refused, arguments, cause):
+    assert cause in refused(*arguments)
+
+
+def test_a_malformed_data_file_is_named_with_its_line(refused, tmp_path):
+    (tmp_path / "bad.json").write_text('[\n{"task": "math",\n oops}]')
+    message = refused("task=sharded", "data=bad.json")
+    assert "bad.json" in message
+    assert "line 3" in message
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "cause"),
+    [
+        ("chat_template.jinja", None, "no chat template"),
+        ("chat_template.jinja", "{% if %}", "chat template"),
+        ("config.json", None, "no config.json"),
+        ("config.json", "{", "config.json is not valid JSON"),
+        ("model.safetensors", None, "lacks model.safetensors"),
+        ("model.safetensors", "torn", "model.safetensors cannot be read"),
+    ],
+)
+def test_a_damaged_model_is_named(refused, tiny, tmp_path, file, content, cause):
+    damaged = shutil.copytree(tiny["simulator"], tmp_path / "damaged") / file
+    damaged.unlink()
+    if content:
+        damaged.write_text(content)
+    message = refused("simulator.model=damaged")
+    assert "simulator.model" in message
+    assert cause in message
+
+
+def test_a_mistake_in_a_users_task_is_shown_with_its_line(refused, tmp_path):
+    (tmp_path / "mine.py").write_text("import sparring\n\nundefined_name\n")
+    assert "mine.py, line 3): NameError" in refused("task.class=mine.py:Mine")
+
+
+def test_a_folder_with_someone_elses_files_is_left_alone(refused, tmp_path):
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run" / "metrics.jsonl").write_text("mine\n")
+    assert "not a Sparring run" in refused()
+    assert (tmp_path / "run" / "metrics.jsonl").read_text() == "mine\n"
+
+
+def test_a_run_is_not_resumed_under_other_settings(refused, tiny, tmp_path, capfd):
+    settings = ["--config-dir", str(CONFIG_DIR), *overrides(tiny)]
+    main(["train", *settings, "--cfg"])
+    (tmp_path / "run" / "checkpoints").mkdir(parents=True)
+    (tmp_path / "run" / "config.yaml").write_text("version: 1\n" + capfd.readouterr().out)
+    (tmp_path / "run" / "checkpoints" / "state.json").write_text(json.dumps({"version": 1, "step": 3}))
+    message = refused(*settings, "seed=4", "learner.idle=keep")
+    assert "seed was 0 and is now 4" in message
+    assert "learner.idle" not in message
+
+
+def test_a_wrong_setting_or_model_is_refused_without_importing_the_training_stack(tmp_path):
+    (tmp_path / "config.json").write_text("{}")
+    program = (
+        "import sys; from sparring.launch.cli import main;"
+        f"codes = main(['train', 'seed=x']), main(['train', 'target.model={tmp_path}']);"
+        "print(codes, sorted({'torch', 'ray', 'transformers', 'verl'} & sys.modules.keys()))"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, cwd=tmp_path, check=True)
+    assert done.stdout.strip() == "(2, 2) []"

@@ -1,0 +1,83 @@
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+import yaml
+
+from sparring import load_config
+from sparring.evaluation.gate import missed_bounds
+from sparring.launch import preflight
+from sparring.launch.cli import main
+from sparring.launch.compose import as_mapping, flatten
+from sparring.launch.sweep import expand
+from sparring.launch.task_loader import load_task
+
+ROOT = Path(__file__).parents[2]
+CHOICES = [f"{file.parent.name}={file.stem}" for file in sorted(Path(str(files("sparring.configs"))).glob("*/*.yaml"))]
+
+
+@pytest.mark.parametrize("choice", CHOICES)
+def test_every_shipped_config_is_valid(choice):
+    group, _, name = choice.partition("=")
+    config = load_config([choice])
+    if group in ("engine", "algorithm", "reward"):
+        assert getattr(config, group).name == name
+    elif choice not in ("task=orders", "schedule=alternate"):
+        assert config != load_config()
+
+
+def test_every_setting_is_in_the_docs():
+    page = (ROOT / "docs" / "configuration.md").read_text()
+    keys = flatten({**as_mapping(load_config()), "task": None, "simulator": {}})
+    assert [key for key in keys if f"`{key.replace('target.', 'SEAT.')}`" not in page] == []
+
+
+def test_options_pass_through_and_keys_among_them_are_never_printed(capsys):
+    main(["train", "engine.options.page_size=2", "engine.options.api_key=hunter2", "--cfg"])
+    assert yaml.safe_load(capsys.readouterr().out)["engine"]["options"] == {"page_size": 2}
+
+
+@pytest.mark.parametrize("path", ["runs/a b", "runs/é=1", "007", "1e3", "runs/(x)"])
+def test_a_path_is_taken_as_typed(path):
+    assert load_config([f"out={path}"]).out == path
+
+
+def test_a_task_outside_the_package_is_found_beside_its_config_from_any_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert load_task(load_config(["task=pets", "task.people=4"], config_dir=ROOT / "examples/custom_task")).people == 4
+
+
+@pytest.mark.parametrize(("missing", "engine"), [("nothing", "sglang"), ("sglang", "transformers")])
+def test_auto_takes_sglang_where_it_is_installed(tiny, monkeypatch, missing, engine):
+    monkeypatch.setattr(preflight, "installed", lambda package: package != missing)
+    config, _ = preflight.check(load_config([f"{seat}.model={folder}" for seat, folder in tiny.items()]))
+    assert config.engine.name == engine
+
+
+def test_a_sweep_gives_each_combination_its_own_folder_under_out():
+    runs = [
+        load_config(run) for run in expand(["out=runs/s", "reward=regret,zero_sum", "seed=range(2)", "limit=5"], None)
+    ]
+    assert [(run.out, run.reward.name, run.seed, run.limit) for run in runs] == [
+        (f"runs/s/reward={reward},seed={seed}", reward, seed, 5) for reward in ("regret", "zero_sum") for seed in (0, 1)
+    ]
+
+
+def test_a_gate_names_each_missed_bound():
+    metrics = {"after/pass^1": 0.4, "logprob_gap/target": 1e-5}
+    assert missed_bounds(["pass^1>=0.5", "pass^1>0.3", "logprob_gap/target<1e-3", "pass^9>=0"], metrics) == [
+        "pass^1>=0.5: it is 0.4",
+        "pass^9>=0: the run has no such figure",
+    ]
+
+
+def test_help_lists_the_groups_and_settings(capsys):
+    assert main(["train", "--help"]) == 0
+    text = capsys.readouterr().out
+    assert "reward: learnability, regret, zero_sum" in text
+    assert "group_size:" in text
+
+
+def test_doctor_says_what_can_run(capsys):
+    assert main(["doctor"]) == 0
+    assert "yes: engine=auto takes" in capsys.readouterr().out

@@ -1,0 +1,152 @@
+"""`sparring train` as a user runs it: its own process, its own Ray, real engines and verl, on tiny models."""
+
+import contextlib
+import importlib.util
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+import uuid
+
+import psutil
+import pytest
+from transformers import AutoTokenizer
+
+from sparring.evaluation.run_folder import RunFolder
+from sparring.launch.ray_session import local_environment, ray_session
+from sparring.rl.specs import cpu_environment
+from tests.coin_task import CONFIG_DIR, overrides
+from tests.stack.reference import load
+
+pytestmark = pytest.mark.stack
+
+PATIENCE = 600
+needs_sglang = pytest.mark.skipif(importlib.util.find_spec("sglang") is None, reason="SGLang is not installed")
+
+
+class Command:
+    """Its environment carries a mark, by which every process that it started can be found afterwards."""
+
+    def __init__(self, folder, arguments, **variables):
+        self._mark = uuid.uuid4().hex
+        inherited = {k: v for k, v in os.environ.items() if k not in local_environment() | cpu_environment()}
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "sparring", "train", "--config-dir", str(CONFIG_DIR), *arguments],
+            cwd=folder,
+            env=inherited | {"TEST_MARK": self._mark, "SPT_NOENV": "1"} | variables,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        )
+
+    def ends_with(self, code):
+        output, _ = self.process.communicate(timeout=PATIENCE)
+        assert self.process.returncode == code, output
+        assert "Traceback" not in output
+        assert self.processes() == []
+        return output
+
+    def processes(self):
+        found = psutil.process_iter(["environ", "name", "status"])
+        return [
+            p
+            for p in found
+            if (p.info["environ"] or {}).get("TEST_MARK") == self._mark and p.info["status"] != "zombie"
+        ]
+
+
+@pytest.fixture
+def start(tmp_path):
+    commands = []
+
+    def run(*arguments, **variables):
+        commands.append(Command(tmp_path, arguments, **variables))
+        return commands[-1]
+
+    yield run
+    for process in (process for command in commands for process in command.processes()):
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+
+
+@needs_sglang
+def test_a_run_on_sglang_is_interrupted_leaves_no_process_resumes_and_exports_both_models(start, tiny, tmp_path):
+    temp = tmp_path / ("t" * max(1, 89 - len(str(tmp_path))))
+    temp.mkdir()
+    changes = {"out": "run", "schedule.rounds": 3, "wandb.mode": "auto", "target.lora_rank": 4}
+    settings, run = overrides(tiny, **changes), RunFolder(tmp_path / "run")
+    first = start(*settings, TMPDIR=str(temp), WANDB_API_KEY="hunter2" * 6)
+    deadline = time.monotonic() + PATIENCE
+    while sum(line["phase"] == "rl" for line in run.metrics()) < 4:
+        assert first.process.poll() is None, first.process.stdout.read()
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    assert any("sglang" in process.name() for process in first.processes())
+    os.killpg(first.process.pid, signal.SIGINT)  # as a terminal sends Ctrl-C
+    assert "engine: sglang" in first.ends_with(130)
+
+    output = start(*settings).ends_with(0)
+    metrics = run.summary()["metrics"]
+    assert "resuming after step" in output
+    assert "pid=" not in output
+    assert [line["step"] for line in run.metrics()] == list(range(1, 16 + 7 + 18 + 1))
+    assert {
+        "before/sharded/performance",
+        "after/full/aptitude",
+        "after/pass^2",
+        "gain/warmup/sharded",
+    } <= metrics.keys()
+    for seat, original in tiny.items():
+        folder = run.path / "models" / seat
+        assert 0 < metrics[f"logprob_gap/{seat}"] < 1e-3
+        assert any("grad_norm" in line for line in run.metrics() if (line["seat"], line["phase"]) == (seat, "rl"))
+        assert (
+            not load(folder).model.layers[0].mlp.up_proj.weight.equal(load(original).model.layers[0].mlp.up_proj.weight)
+        )
+        assert (
+            AutoTokenizer.from_pretrained(folder).chat_template == AutoTokenizer.from_pretrained(original).chat_template
+        )
+    assert (run.path / "report.html").stat().st_size > 10_000
+    assert list((run.path / "wandb").glob("offline-run-*"))
+    assert not any(b"hunter2" in file.read_bytes() for file in run.path.rglob("*") if file.is_file())
+
+    assert "gate failed: pass^1>1" in start(*settings, 'gate=["pass^1>1"]').ends_with(1)  # finished: nothing reruns
+
+
+def test_two_runs_share_a_host_whose_default_ports_are_taken(start, tiny, tmp_path):
+    """One is a sweep with a relative data path and both seats frozen; the other fails on the way."""
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "coins.json").write_text(json.dumps({"scenarios": 3}))
+    light = {"engine": "transformers", "user": "scripted"}
+    with contextlib.ExitStack() as ports:
+        for port in (6379, 8265, 29500, 52365):
+            with contextlib.suppress(OSError):
+                ports.enter_context(socket.create_server(("127.0.0.1", port)))
+        frozen = {"schedule.target_steps": 0, "data": "data/coins.json", "seed": "0,1"}
+        sweep = start("--multirun", *overrides(tiny, out="sweep", **light, **frozen))
+        failing = start(*overrides(tiny, out="failing", **light, **{"task.break_after": 60}))
+        assert "OSError: the checker broke" in failing.ends_with(3)
+        sweep.ends_with(0)
+    for seed in (0, 1):
+        run = RunFolder(tmp_path / "sweep" / f"seed={seed}")
+        assert (run.summary()["seed"], run.summary()["held_out"]["scenarios"]) == (seed, 3)
+        assert "LearnerWorker" not in (run.path / "train.log").read_text()
+    assert "LearnerWorker" in (tmp_path / "failing" / "train.log").read_text()
+
+
+def test_a_run_joins_a_given_ray_and_leaves_it_running_and_free(start, tiny, tmp_path):
+    import ray
+
+    with ray_session(None):
+        settings = {"engine": "transformers", "user": "scripted", "ray.address": ray.get_runtime_context().gcs_address}
+        start(*overrides(tiny, out="run", **settings), **local_environment()).ends_with(0)
+        assert (
+            ray.get(ray.remote(num_cpus=ray.cluster_resources()["CPU"])(lambda: "free").remote(), timeout=60) == "free"
+        )
+    assert "sync: broadcast" in (tmp_path / "run" / "config.yaml").read_text()
+    assert [path.name for path in (tmp_path / "run" / "models").iterdir()] == ["target"]

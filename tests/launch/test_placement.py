@@ -1,0 +1,53 @@
+"""Where learners and engines go, on GPUs that exist only in Ray's books."""
+
+import pytest
+
+from sparring import InputError, Seat, load_config
+from sparring.launch.processes import usable_cores
+from sparring.launch.ray_session import ray_session
+from sparring.rl.placement import lay_over, place
+from sparring.rl.resources import check_fit
+from sparring.rollout.engines.pool import Site
+
+
+def on_gpus(*overrides):
+    return load_config(["hardware.device=cuda", *overrides])
+
+
+@pytest.mark.stack
+def test_engines_take_the_learners_gpus_or_gpus_of_their_own(monkeypatch):
+    import ray
+
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+    with ray_session(None, gpus=6):
+        assert ray.cluster_resources()["CPU"] == usable_cores() == 1
+        apart = place(
+            on_gpus("hardware.share_gpus=false", "target.replicas=2", "target.tensor_parallel=2"), learning=True
+        )
+        sites = [site.gpus for seat in Seat for site in apart.engines[seat]]
+        assert [len(gpus) for gpus in sites] == [1, 2, 2]
+        assert len({gpu for gpus in sites for gpu in gpus}) == 5
+        apart.release()
+        together = place(on_gpus(), learning=True)
+        assert together.engines[Seat.TARGET] == together.engines[Seat.SIMULATOR]
+        assert together.reserved == together.learners
+
+
+def test_replicas_spread_over_the_least_used_gpus_and_stay_within_a_node():
+    nodes = [Site("a", ("0", "1", "2", "3")), Site("b", ("0", "1", "2", "3"))]
+    assert lay_over(nodes, {Seat.TARGET: [2, 2, 2], Seat.SIMULATOR: [4]}) == {
+        Seat.TARGET: [Site("a", ("0", "1")), Site("a", ("2", "3")), Site("b", ("0", "1"))],
+        Seat.SIMULATOR: [Site("b", ("0", "1", "2", "3"))],
+    }
+
+
+def test_the_shipped_gpu_config_fits_eight_gpus_and_no_fewer():
+    config = load_config(["experiment=gpu_8b", "data=problems.json"])
+    check_fit(config, cpus=64, gpus=8, learning=True)
+    with pytest.raises(InputError, match="needs 8 GPU"):
+        check_fit(config, cpus=64, gpus=7, learning=True)
+
+
+def test_engines_that_outgrow_the_shared_gpus_are_refused():
+    with pytest.raises(InputError, match=r"target\.replicas x target\.tensor_parallel is 2"):
+        check_fit(on_gpus("target.replicas=2"), cpus=8, gpus=8, learning=True)

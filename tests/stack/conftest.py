@@ -1,0 +1,61 @@
+"""One Ray, one set of engines and one set of learner ranks for this folder, since each takes long to start."""
+
+import asyncio
+import importlib.util
+
+import pytest
+
+from sparring.launch.processes import usable_cores
+from sparring.launch.ray_session import ray_session
+from sparring.rl.specs import cpu_environment
+from sparring.rl.workers import Workers
+from sparring.rollout.engines.base import EngineSpec
+from sparring.rollout.engines.pool import EnginePool, Site
+from tests.stack.reference import CONTEXT
+
+ENVIRONMENT = {"OMP_NUM_THREADS": "1"}
+
+
+@pytest.fixture(scope="package")
+def cluster():
+    """Its four GPUs exist only in Ray's books."""
+    with ray_session(None, gpus=4):
+        yield
+
+
+@pytest.fixture(scope="package")
+def workers(cluster):
+    from ray.util.placement_group import placement_group
+
+    if usable_cores() < 2:
+        pytest.skip("two learner ranks need two cores")
+    started = Workers([placement_group([{"CPU": 1}] * 2)], "cpu", ENVIRONMENT | cpu_environment())
+    yield started
+    started.close()
+
+
+@pytest.fixture(scope="package")
+def pools(cluster, tiny):
+    """Gives a seat's pool, holding its first weights. The target has two ranks: split on SGLang, else as replicas."""
+    started = {}
+
+    def pool(kind, seat):
+        if importlib.util.find_spec(kind) is None:
+            pytest.skip(f"{kind} is not installed")
+        if (kind, seat) not in started:
+            ranks = 2 if seat == "target" else 1
+            split = ranks if kind == "sglang" else 1
+            spec = EngineSpec(kind, str(tiny[seat]), context=CONTEXT, tensor_parallel=split)
+            started[kind, seat] = EnginePool(spec, [Site()] * (ranks // split), environment=ENVIRONMENT)
+            asyncio.run(started[kind, seat].start())
+        asyncio.run(started[kind, seat].load_weights(tiny[seat], 0))
+        return started[kind, seat]
+
+    yield pool
+    for each in started.values():
+        each.close()
+
+
+@pytest.fixture(params=["sglang", "transformers"])
+def kind(request):
+    return request.param

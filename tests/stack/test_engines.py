@@ -1,0 +1,81 @@
+"""The contract that every engine keeps."""
+
+import asyncio
+import copy
+
+import pytest
+
+from sparring.rollout.engines.base import Request
+from sparring.rollout.errors import EngineError, RunError
+from tests.stack.reference import CONTEXT, generate, largest_gap, load, sample_rows
+from tests.tiny import tiny_model
+
+pytestmark = pytest.mark.stack
+
+PROMPT = tuple(range(20, 50))
+
+
+@pytest.mark.parametrize("seat", ["target", "simulator"])
+@pytest.mark.parametrize("temperature", [0.6, 1.2])
+def test_log_probs_are_the_models_own_after_temperature(pools, kind, tiny, seat, temperature):
+    rows = sample_rows(pools(kind, seat), temperature=temperature)
+    assert largest_gap(load(tiny[seat]), rows, temperature) < 1e-4
+
+
+def test_a_stop_token_ends_the_reply_and_is_returned(pools, kind):
+    pool = pools(kind, "target")
+    (free,) = generate(pool, [Request(PROMPT, 5, temperature=0)])
+    stop = free.ids[-1]
+    (stopped,) = generate(pool, [Request(PROMPT, 5, temperature=0, stop_ids=(stop,))])
+    assert (len(free.ids), free.finished) == (5, False)
+    assert (stopped.ids, stopped.finished) == (free.ids[: free.ids.index(stop) + 1], True)
+
+
+def test_the_last_token_of_the_context_can_be_sampled(pools, kind):
+    (sample,) = generate(pools(kind, "target"), [Request((30,) * (CONTEXT - 1), 1)])
+    assert len(sample.ids) == len(sample.logprobs) == 1
+
+
+def test_siblings_differ(pools, kind):
+    samples = generate(pools(kind, "target"), [Request(PROMPT, 8, seed=i, conversation=str(i)) for i in range(8)])
+    assert len({sample.ids for sample in samples}) == 8
+
+
+def test_a_seeded_request_gives_the_same_reply_alone_or_in_any_batch_on_any_replica(pools):
+    pool = pools("transformers", "target")
+    requests = [Request(PROMPT[: 5 + i], 4 + i, seed=i, conversation=str(i)) for i in range(6)]
+    alone = [generate(pool, [Request(r.prompt, r.max_tokens, seed=r.seed)])[0].ids for r in requests]
+    assert {pool.replica_of(request.conversation) for request in requests} == {0, 1}
+    assert [sample.ids for sample in generate(pool, requests)] == alone
+
+
+def test_a_conversations_prefix_is_cached_until_the_weights_change(pools, tmp_path):
+    pool, newer = pools("sglang", "target"), tiny_model(tmp_path, seed=5)
+    (first,) = generate(pool, [Request(PROMPT, 4)])
+    longer = Request((*PROMPT, *first.ids, 30, 31), 4)
+    assert generate(pool, [longer])[0].cached_tokens >= len(PROMPT)
+    sample_rows(pool)
+    asyncio.run(pool.load_weights(newer, 1))
+    assert generate(pool, [longer])[0].cached_tokens == 0
+    assert largest_gap(load(newer), sample_rows(pool)) < 1e-4
+
+
+def test_a_refused_flush_is_an_error(pools, monkeypatch):
+    async def one_refuses(method):
+        return [True, False]
+
+    pool = pools("transformers", "target")
+    monkeypatch.setattr(pool, "_everywhere", one_refuses)
+    with pytest.raises(RunError, match="refused to flush"):
+        asyncio.run(pool.adopt(7))
+    assert pool.version == 0
+
+
+def test_a_request_that_overruns_is_aborted_and_the_engine_goes_on(pools, kind):
+    pool = pools(kind, "simulator")
+    impatient = copy.copy(pool)
+    impatient._timeout = 0.02
+    with pytest.raises(EngineError, match=r"no reply within 0\.02 s"):
+        generate(impatient, [Request((30,), CONTEXT - 1, temperature=0)])
+    asyncio.run(pool.adopt(1))  # SGLang refuses this while it still holds a request
+    assert len(generate(pool, [Request(PROMPT, 1)])[0].ids) == 1

@@ -1,0 +1,170 @@
+"""verl's workers on two ranks over gloo, against plain PyTorch and the running engines."""
+
+import asyncio
+from statistics import fmean, stdev
+
+import pytest
+import torch
+
+from sparring import Seat, load_config
+from sparring.rl.credit import Episode
+from sparring.rl.learner import Learner, policy_spec
+from sparring.rl.specs import Example, LossSpec
+from sparring.rl.stack import Stack
+from tests.stack.reference import largest_gap, load, logprobs, sample_rows
+
+pytestmark = pytest.mark.stack
+
+REWARDS = [0.0, 1.0, 0.25, 1.0, 1.0, 1.0]
+GROUPS = [0, 0, 0, 1, 1, 1]
+# With plain SGD at rate 1 and no clipping, a step subtracts exactly the gradient.
+BARE_GRADIENT = ["learner.options.optimizer.optimizer=SGD", "target.lr=1", "algorithm.grad_clip=1e9"]
+
+
+def configure(tmp_path, *overrides):
+    base = ["hardware.device=cpu", "hardware.dtype=float32", "learner.micro_batch_tokens=64", f"out={tmp_path}"]
+    return load_config([*base, "target.lr=1e-2", "simulator.lr=1e-2", *overrides])
+
+
+def ready(workers, config, start, seat=Seat.TARGET, checkpoint=None):
+    learner = Learner(workers, config, seat, start)
+    asyncio.run(learner.take_out(checkpoint))
+    return learner
+
+
+def update(learner, rows, rewards=REWARDS):
+    episodes = [Episode(*given, (row,)) for *given, row in zip(GROUPS, rewards, rows, strict=True)]
+    return asyncio.run(learner.update(episodes, step=1))
+
+
+def exported(workers, name, folder):
+    asyncio.run(workers.export(name, folder))
+    return load(folder)
+
+
+def assert_step_is_the_gradient(before, after):
+    for (name, old), new in zip(before.named_parameters(), after.parameters(), strict=True):
+        assert old.grad.abs().max() > 1e-4, name
+        torch.testing.assert_close(old.detach() - new.detach(), old.grad, atol=2e-6, rtol=1e-3, msg=name)
+
+
+def grpo_loss(model, rows, temperature=1.0):
+    alive = REWARDS[:3]
+    advantages = [(reward - fmean(alive)) / (stdev(alive) + 1e-6) for reward in alive] + [0] * 3
+    total = sum(-a * logprobs(model, row, temperature).sum() for a, row in zip(advantages, rows, strict=True))
+    return total / sum(row.trained for row in rows)
+
+
+def test_one_updates_gradient_matches_plain_pytorch(workers, pools, tiny, tmp_path):
+    rows = sample_rows(pools("transformers", "target"), temperature=0.6)
+    learner = ready(workers, configure(tmp_path, *BARE_GRADIENT, "target.temperature=0.6"), tiny["target"])
+    update(learner, rows)
+    model = load(tiny["target"])
+    grpo_loss(model, rows, 0.6).backward()
+    assert_step_is_the_gradient(model, exported(workers, learner.policy, tmp_path / "after"))
+
+
+def test_the_kl_terms_gradient_matches_plain_pytorch(workers, pools, tiny, tmp_path):
+    rows = sample_rows(pools("transformers", "target"))
+    learner = ready(workers, configure(tmp_path, *BARE_GRADIENT, "target.kl=0.5"), tiny["target"])
+    assert update(learner, rows)["kl"] == pytest.approx(0, abs=1e-6)
+    model, start = exported(workers, learner.policy, tmp_path / "first"), load(tiny["target"])
+    update(learner, rows)
+    drift = torch.cat([logprobs(start, row).detach() - logprobs(model, row) for row in rows])
+    (grpo_loss(model, rows) + 0.5 * (drift.exp() - drift - 1).clamp(max=10).mean()).backward()
+    assert drift.abs().mean() > 0.1
+    assert_step_is_the_gradient(model, exported(workers, learner.policy, tmp_path / "second"))
+
+
+def test_the_warm_ups_gradient_is_cross_entropy_on_the_trained_tokens(workers, pools, tiny, tmp_path):
+    rows = sample_rows(pools("transformers", "target"), count=5)
+    asyncio.run(
+        workers.call("build", "warm", policy_spec(configure(tmp_path, *BARE_GRADIENT), Seat.TARGET, tiny["target"]))
+    )
+    figures = asyncio.run(workers.train("warm", [Example(row) for row in rows], LossSpec("supervised")))
+    model = load(tiny["target"])
+    loss = -torch.cat([logprobs(model, row) for row in rows]).mean()
+    loss.backward()
+    assert figures["loss"] == pytest.approx(loss.item(), abs=1e-4)
+    assert_step_is_the_gradient(model, exported(workers, "warm", tmp_path / "after"))
+
+
+@pytest.mark.parametrize(("sync", "lora_rank"), [("disk", 0), ("broadcast", 0), ("disk", 4), ("broadcast", 4)])
+def test_the_gap_opens_with_an_update_and_closes_with_the_sync(workers, pools, kind, tiny, tmp_path, sync, lora_rank):
+    temperatures = {Seat.TARGET: 0.6, Seat.SIMULATOR: 1.2}
+    settings = [f"{seat}.temperature={value}" for seat, value in temperatures.items()]
+    settings += [f"{seat}.lora_rank={lora_rank}" for seat in Seat]
+    config = configure(tmp_path, f"engine.sync={sync}", *settings)
+    stack = Stack(config, {seat: pools(kind, seat.value) for seat in Seat}, {}, workers)
+    learners = {seat: ready(workers, config, tiny[seat], seat) for seat in Seat}
+
+    def rows(seat):
+        return sample_rows(stack.pools[seat], temperature=temperatures[seat])
+
+    def gap(seat):
+        return asyncio.run(learners[seat].logprob_gap(rows(seat)))
+
+    for seat in Seat:
+        assert update(learners[seat], rows(seat))["logprob_gap"] < 1e-4
+        assert gap(seat) > 1e-2
+        asyncio.run(stack.push(seat, learners[seat].policy, version=9))
+        assert stack.pools[seat].version == 9
+        assert max(map(gap, Seat)) < 1e-4  # the other seat is untouched
+
+
+def test_a_lora_export_is_a_plain_model_that_scores_as_the_learner_does(workers, pools, tiny, tmp_path):
+    rows = sample_rows(pools("transformers", "target"))
+    learner = ready(workers, configure(tmp_path, "target.lora_rank=4", "target.kl=0.1"), tiny["target"])
+    update(learner, rows)
+    assert abs(update(learner, rows)["kl"]) > 1e-3
+    merged = exported(workers, learner.policy, tmp_path / "merged")
+    for row, own in zip(rows, asyncio.run(workers.score(learner.policy, [Example(row) for row in rows])), strict=True):
+        assert logprobs(merged, row).tolist() == pytest.approx(own, abs=1e-4)
+
+
+def test_a_dead_batch_changes_no_weight_even_under_kl(workers, pools, tiny, tmp_path):
+    rows = sample_rows(pools("transformers", "target"))
+    learner = ready(workers, configure(tmp_path, "target.kl=0.1"), tiny["target"])
+    assert update(learner, rows, rewards=[0.7] * 6) == {}
+    assert largest_gap(exported(workers, learner.policy, tmp_path / "after"), rows) < 1e-4
+
+
+def test_the_critic_learns_the_rewards_and_the_policy_follows_them(workers, pools, tiny, tmp_path):
+    rows = sample_rows(pools("transformers", "target"))
+    settings = ["algorithm=ppo", "algorithm.critic_lr=3e-3", "algorithm.epochs=2", "algorithm.minibatches=2"]
+    learner = ready(workers, configure(tmp_path, *settings, "target.lr=1e-3", "target.entropy=0.01"), tiny["target"])
+    losses = [update(learner, rows)["value_loss"] for _ in range(4)]
+    assert losses[-1] < losses[0] / 2
+    model = exported(workers, learner.policy, tmp_path / "after")
+    gains = [logprobs(model, row).mean().item() - fmean(row.logprobs) for row in rows]
+    assert gains[0] < 0 < fmean(gains[3:])
+
+
+@pytest.mark.parametrize("idle", ["disk", "host"])
+def test_a_learner_that_was_put_away_goes_on_as_one_that_was_not(workers, pools, tiny, tmp_path, idle):
+    rows = sample_rows(pools("transformers", "target"))
+    learner = ready(
+        workers, configure(tmp_path, "algorithm=ppo", "target.kl=0.1", f"learner.idle={idle}"), tiny["target"]
+    )
+    update(learner, rows)
+    asyncio.run(learner.save(tmp_path / "saved"))
+    asyncio.run(learner.put_away())
+    if idle == "disk":
+        with pytest.raises(KeyError):
+            asyncio.run(learner.logprob_gap(rows))
+    asyncio.run(learner.take_out(tmp_path / "saved"))
+    resumed = [update(learner, rows) for _ in range(2)]
+    unbroken = ready(workers, configure(tmp_path, "algorithm=ppo", "target.kl=0.1"), tiny["target"])
+    assert [update(unbroken, rows) for _ in range(3)][1:] == resumed
+
+
+def test_bfloat16_trains_and_broadcasts(workers, pools, tiny, tmp_path):
+    pool = pools("transformers", "target")
+    config = configure(
+        tmp_path, "hardware.dtype=bfloat16", "engine.sync=broadcast", "learner.gradient_checkpointing=true"
+    )
+    learner = ready(workers, config, tiny["target"])
+    assert 1e-4 < update(learner, sample_rows(pool))["logprob_gap"] < 0.05
+    assert asyncio.run(learner.logprob_gap(sample_rows(pool))) > 0.1
+    asyncio.run(Stack(config, {Seat.TARGET: pool}, {}, workers).push(Seat.TARGET, learner.policy, 1))
+    assert asyncio.run(learner.logprob_gap(sample_rows(pool))) < 0.05

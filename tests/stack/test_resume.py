@@ -1,0 +1,98 @@
+"""A run that is stopped and resumed against one that is not, on the `transformers` engine."""
+
+import asyncio
+import io
+from pathlib import Path
+
+import pytest
+from rich.console import Console
+
+from sparring import Seat, load_config
+from sparring.evaluation.run_folder import RunFolder
+from sparring.evaluation.terminal import Display
+from sparring.evaluation.tracking import Tracker
+from sparring.launch.preflight import check, load_models, settle_hardware
+from sparring.rl.journal import Journal
+from sparring.rl.loop import Trainer
+from sparring.rl.schedule import plan
+from sparring.rl.stack import Stack, seat_player
+from sparring.rl.state import Checkpoints
+from tests.coin_task import CONFIG_DIR, overrides
+
+pytestmark = pytest.mark.stack
+
+# Steps 1-6 and 7-18 warm up, 19-22 train the simulator, and 23-26 the target. An epoch is a step and a half.
+SETTINGS = {
+    "engine": "transformers",
+    "algorithm": "ppo",
+    "simulator.kl": 0.1,
+    "target.lora_rank": 4,
+    "warmup.steps": 12,
+    "warmup.target_share": 0.5,
+    "schedule.simulator_steps": 4,
+    "schedule.target_steps": 4,
+    "learner.checkpoint_every": 1,
+    "eval.probes": 2,
+}
+
+
+class Stopped(Exception):
+    pass
+
+
+@pytest.fixture(scope="module")
+def train(workers, pools, tiny):
+    """Trains as a new process would: on engines with the first weights, and knowing only the run folder."""
+
+    def run(out, stop_in=None):
+        config, task = check(load_config(overrides(tiny, out=out, **SETTINGS), config_dir=CONFIG_DIR))
+        config = settle_hardware(config, gpus=0)
+        models, folder = load_models(config, task), RunFolder(Path(out))
+        engines = {seat: pools("transformers", seat.value) for seat in Seat}
+        players = {seat: seat_player(config, seat, models[seat], engines[seat]) for seat in Seat}
+        checkpoints = Checkpoints(folder)
+        checkpoints.rewind()
+
+        class Mortal(Journal):
+            def step(self, phase, step, figures):
+                super().step(phase, step, figures)
+                if step == stop_in:  # after it is logged, and before its checkpoint
+                    raise Stopped
+
+        tracker = Tracker(folder.path, mode="disabled", project="test", config={})
+        journal = Mortal(config, folder, checkpoints, Display(1, console=Console(file=io.StringIO())), tracker)
+        asyncio.run(
+            Trainer(task, models, Stack(config, engines, players, workers), checkpoints, journal).run(plan(config))
+        )
+        return folder
+
+    return run
+
+
+def course(folder):
+    """All that a run did, but for times and the engine's rounding."""
+    return {
+        "steps": [
+            {key: value for key, value in line.items() if not key.startswith(("seconds", "logprob_gap"))}
+            for line in folder.metrics()
+        ],
+        "conversations": [
+            (record["id"], record["scenario"], [(turn["text"], turn.get("version")) for turn in record["turns"]])
+            for record in folder.conversations()
+        ],
+        "weights": [(folder.path / "models" / seat / "model.safetensors").read_bytes() for seat in Seat],
+    }
+
+
+def test_a_run_stopped_in_a_warm_up_mid_epoch_at_an_epochs_end_and_at_a_change_of_seat_equals_an_unbroken_one(
+    train, tmp_path
+):
+    unbroken = course(train(tmp_path / "unbroken"))
+    for step in (9, 20, 22, 23, 25):
+        with pytest.raises(Stopped):
+            train(tmp_path / "broken", stop_in=step)
+    resumed = course(train(tmp_path / "broken"))
+    assert [line["step"] for line in unbroken["steps"]] == list(range(1, 27))
+    assert all("grad_norm" in line and "value_loss" in line for line in unbroken["steps"][18:])
+    for part in unbroken:
+        assert resumed[part] == unbroken[part], part
