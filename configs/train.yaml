@@ -5,6 +5,6 @@ defaults:
   - engine: auto
   - algorithm: grpo
   - reward: zero_sum
-  - schedule: alternate
   - experiment: null
+  - schedule: alternate
   - _self_

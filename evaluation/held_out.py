@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 
-from sparring.evaluation.bouts import require_played
 from sparring.evaluation.statistics import Estimate, figures, paired_gain, pass_hat
 from sparring.rewards.game import Bout
 from sparring.rewards.retrials import outcome_of
 from sparring.rollout.conversation import Seat
+from sparring.rollout.errors import RunError
 from sparring.rollout.manager import Match, RolloutManager, one_message
 from sparring.rollout.players import Player, ScriptPlayer
 from sparring.rollout.seeds import seeded
@@ -15,6 +15,7 @@ from sparring.tasks.base import Scenario, Task
 from sparring.tasks.protocols import multi_turn
 
 PROTOCOLS = ("sharded", "full")
+_ATTEMPTS = 3
 
 StageScores = dict[str, dict[str, list[float]]]
 """For each protocol, each scenario's outcomes."""
@@ -28,7 +29,12 @@ async def play_held_out(
         user = ScriptPlayer(task.script(scenario, seeded("held_out", scenario.id, run)))
         flow = one_message(scenario.system, scenario.single_turn) if protocol == "full" else multi_turn(task, scenario)
         match = Match(f"{stage}/{protocol}/{scenario.id}/{run}", flow, {Seat.SIMULATOR: user, Seat.TARGET: target})
-        conversation = await manager.play(match)
+        for _ in range(_ATTEMPTS):
+            conversation = await manager.play(match)
+            if not conversation.failed:
+                break
+        else:  # time-outs fall on long replies, so leaving them out would bias the figures
+            raise RunError(f"the held-out conversation {match.id} failed {_ATTEMPTS} times: {conversation.error}")
         return Bout(scenario, conversation, outcome_of(task, scenario, conversation))
 
     results = await asyncio.gather(
@@ -43,9 +49,15 @@ async def play_held_out(
 def scores_of(bouts: Mapping[str, Sequence[Bout]]) -> StageScores:
     scores: StageScores = {protocol: {} for protocol in bouts}
     for protocol, played in bouts.items():
-        for bout in require_played(played):
+        for bout in played:
             scores[protocol].setdefault(bout.scenario.id, []).append(bout.outcome)
     return scores
+
+
+def held_out_names(runs: int) -> list[str]:
+    """Every figure that an evaluation with `runs` runs can give."""
+    scores = {protocol: {"any": [0.0] * runs} for protocol in PROTOCOLS}
+    return list(held_out_estimates(dict.fromkeys(("before", "warmed", "after"), scores)))
 
 
 def held_out_estimates(stages: Mapping[str, StageScores]) -> dict[str, Estimate]:

@@ -3,6 +3,7 @@
 import argparse
 import signal
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib.resources import files
 from types import FrameType
@@ -35,6 +36,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         _complain("stopped. The same command resumes from the last checkpoint.")
         return INTERRUPTED
+    except Exception:  # a fault of ours; Python's own exit code for it would read as a failed gate
+        traceback.print_exc()
+        return RUN_FAILED
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -45,7 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("overrides", nargs="*", metavar="key=value", help="Hydra overrides")
     parser.add_argument("-m", "--multirun", action="store_true", help="run each combination of key=a,b,c under `out`")
     parser.add_argument("-cd", "--config-dir", metavar="DIR", help="a folder with config groups of your own")
-    parser.add_argument("-c", "--cfg", nargs="?", const="job", choices=["job"], help="print the config and stop")
+    parser.add_argument("-c", "--cfg", action="store_true", help="print the config and stop")
     parser.add_argument("-h", "--help", action="store_true", help="this text; after `train`, every setting too")
     return parser
 

@@ -21,7 +21,7 @@ from sparring.launch.run_config import check_folder, write_config
 from sparring.rl.config import TrainConfig
 from sparring.rl.journal import Journal, planned_work
 from sparring.rl.resources import check_fit
-from sparring.rl.schedule import Phase, plan
+from sparring.rl.schedule import Phase, Scenarios, plan
 from sparring.rl.specs import cpu_environment
 from sparring.rl.state import Checkpoints
 from sparring.rl.warmup import has_demonstrations
@@ -72,6 +72,10 @@ class _Job:
 
     def finished_summary(self) -> dict[str, Any] | None:
         check_folder(self.run, self.config, resuming=self.checkpoints.started)
+        fingerprint = Scenarios(self.task, self.config.seed).fingerprint()
+        if self.checkpoints.started and self.checkpoints.state.task != fingerprint:
+            raise InputError(f"out={self.run.path} holds a run on other scenarios: the task or its data has changed")
+        self.checkpoints.state.task = fingerprint
         if self.checkpoints.state.step > self._steps:
             raise InputError(f"out={self.run.path} has already gone past schedule.rounds={self.config.schedule.rounds}")
         return None if self._learning else self.run.summary()
@@ -96,16 +100,16 @@ class _Job:
 
     def _with_ray(self, display: Display) -> dict[str, Any]:
         display.describe("loading the models' files")
-        models = load_models(self.config, self.task)
         gpus = self._fit_this_machine() if self.config.ray.address is None else 0
+        models = load_models(self.config, self.task)
         with ExitStack() as cleanup:
             brood = cleanup.enter_context(ray_session(self.config.ray.address, gpus))
             cores, gpus = _largest_node()
             config = self.config = settle_hardware(self.config, gpus)
             check_folder(self.run, config, resuming=self.checkpoints.started)
+            self.checkpoints.rewind()  # it may still refuse, so it goes before anything is replaced
             write_config(self.run, config)
             (self.run.path / SUMMARY).unlink(missing_ok=True)
-            self.checkpoints.rewind()
             display.say(f"engine: {config.engine.name}, on {config.hardware.device} in {config.hardware.dtype}")
             if self.checkpoints.state.step:
                 display.say(f"resuming after step {self.checkpoints.state.step} of {self._steps}")

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from sparring.evaluation.gate import Bound
+from sparring.evaluation.held_out import held_out_names
 from sparring.launch.task_loader import load_task, try_out
 from sparring.rl.config import SeatConfig, TrainConfig
 from sparring.rl.schedule import Scenarios
@@ -24,11 +26,13 @@ def check(config: TrainConfig, task: Task | None = None) -> tuple[TrainConfig, T
     """Returns the config with absolute paths, since workers run in other folders, and its task."""
     config = replace(
         config,
-        out=str(Path(config.out).expanduser().resolve()),
-        data=config.data and str(Path(config.data).expanduser().resolve()),
+        out=str(_absolute(config.out)),
+        data=config.data and str(_absolute(config.data)),
         target=_with_absolute_model(config.target),
         simulator=_with_absolute_model(config.simulator),
     )
+    if config.gate:
+        _check_gate(config)
     task = task or load_task(config)
     try_out(task)
     if missing := [package for package in ("ray", "torch", "transformers", "verl") if not installed(package)]:
@@ -74,8 +78,26 @@ def settle_hardware(config: TrainConfig, gpus: int) -> TrainConfig:
 
 
 def _with_absolute_model(seat: SeatConfig) -> SeatConfig:
-    folder = Path(seat.model).expanduser()
-    return replace(seat, model=str(folder.resolve())) if folder.is_dir() else seat
+    folder = _absolute(seat.model)
+    return replace(seat, model=str(folder)) if folder.is_dir() else seat
+
+
+def _absolute(path: str) -> Path:
+    try:
+        found = Path(path).expanduser().resolve()
+        found.exists()
+    except (OSError, RuntimeError, ValueError) as error:
+        raise InputError(f"{path} is not a usable path: {error}") from None
+    return found
+
+
+def _check_gate(config: TrainConfig) -> None:
+    known = {*held_out_names(config.eval.runs), *(f"logprob_gap/{seat}" for seat in config.model_seats)}
+    for metric in (Bound.parse(bound).metric for bound in config.gate):
+        if not known & {metric, f"after/{metric}"}:
+            raise InputError(
+                f"gate: the run will have no figure named {metric}; one that it has is sharded/performance"
+            )
 
 
 @contextmanager

@@ -15,9 +15,9 @@ def libraries_logging_to(path: Path) -> Iterator[Console]:
     """Sends all output to `path`, that of C code and child processes too, and yields a console on the real one."""
     with ExitStack() as cleanup:
         log = cleanup.enter_context(path.open("a", buffering=1, encoding="utf-8", errors="backslashreplace"))
-        screen = sys.stdout
+        screen, encoding = sys.stdout, getattr(sys.stdout, "encoding", None)
         if screen is sys.__stdout__:  # a notebook's or a test's stream does not go through the descriptor
-            screen = cleanup.enter_context(os.fdopen(os.dup(1), "w", encoding=screen.encoding, errors="replace"))
+            screen = cleanup.enter_context(os.fdopen(os.dup(1), "w", encoding=encoding, errors="replace"))
         for descriptor, stream in ((1, sys.stdout), (2, sys.stderr)):
             stream.flush()
             saved = os.dup(descriptor)

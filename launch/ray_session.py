@@ -44,6 +44,8 @@ def worker_environment(config: TrainConfig, cores: int) -> dict[str, str]:
     if config.hardware.device == "cpu":
         # glibc would hand each large tensor back to the kernel, and fault its pages in again for the next one.
         environment |= {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31)}
+    else:
+        environment["NCCL_CUMEM_ENABLE"] = "0"  # SGLang sets this for itself, and all ranks of a group must agree
     return environment
 
 

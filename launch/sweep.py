@@ -54,6 +54,8 @@ def _values(override: str) -> Iterator[str]:
         values = list(parsed.sweep_string_iterator()) if parsed.is_sweep_override() else None
     except HydraException as error:
         raise InputError(f"{override}: {error}") from None
+    if values == []:
+        raise InputError(f"{override} lists no values")
     if values is None:
         yield override
     else:

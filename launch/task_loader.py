@@ -11,8 +11,9 @@ from pathlib import Path
 from types import ModuleType
 
 from sparring.rl.config import TrainConfig
+from sparring.rl.schedule import Scenarios
 from sparring.rollout.errors import InputError
-from sparring.rollout.seeds import derive_seed, seeded
+from sparring.rollout.seeds import derive_seed
 from sparring.tasks.base import Scenario, Split, Task
 
 
@@ -47,9 +48,10 @@ def try_out(task: Task) -> None:
                 raise InputError(f"{type(task).__name__}.scenario must return a Scenario with a tuple of facts")
             if task.size(split) != 1 and task.scenario(split, 1).id == scenario.id:
                 raise InputError(f"{type(task).__name__}.scenario gave two scenarios the id {scenario.id!r}")
-            task.script(scenario, seeded(0))
             if not 0 <= task.score(scenario, "Hello.") <= 1:
                 raise InputError(f"{type(task).__name__}.score must return a number from 0 to 1")
+        if Scenarios(task, 0).fingerprint() != Scenarios(task, 0).fingerprint():
+            raise InputError(f"{type(task).__name__} gave different scenarios or scripts for the same arguments")
 
 
 def _import(home: str) -> ModuleType:

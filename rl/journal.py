@@ -89,7 +89,11 @@ class Journal:
         estimates = held_out_estimates(self._state.scores)
         metrics = {name: estimate.value for name, estimate in estimates.items()}
         for seat in Seat:
-            gaps = [line["logprob_gap"] for line in self._history if line["seat"] == seat and "logprob_gap" in line]
+            gaps = [
+                line["logprob_gap"]
+                for line in self._history
+                if line["seat"] == seat and line.get("logprob_gap") is not None
+            ]
             if gaps:
                 metrics[f"logprob_gap/{seat}"] = fmean(gaps)
         summary = {

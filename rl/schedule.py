@@ -8,6 +8,8 @@ from sparring.rollout.conversation import Seat
 from sparring.rollout.seeds import derive_seed, seeded
 from sparring.tasks.base import Scenario, Split, Task
 
+_FINGERPRINTED = 256
+
 
 @dataclass(frozen=True)
 class Phase:
@@ -50,6 +52,17 @@ class Scenarios:
 
     def held_out(self, most: int) -> list[Scenario]:
         return [self.task.scenario(Split.HELD_OUT, i) for i in range(min(most, self._size(Split.HELD_OUT) or most))]
+
+    def fingerprint(self) -> str:
+        """Changes with the splits' sizes, or with the words of their first scenarios or of the scripted user."""
+        seen: list[object] = []
+        for split in Split:
+            size = self.task.size(split)
+            for index in range(min(size or _FINGERPRINTED, _FINGERPRINTED)):
+                scenario = self.task.scenario(split, index)
+                script = self.task.script(scenario, seeded(index))
+                seen += [size, scenario.id, scenario.facts, scenario.system, scenario.brief, scenario.full, script]
+        return f"{derive_seed(*seen):x}"
 
     def _size(self, split: Split) -> int | None:
         return min(filter(None, (self.task.size(split), self.limit)), default=None)

@@ -19,6 +19,7 @@ VERSION = 1
 class State:
     """`starts` and `latest` name, for each seat, folders beside the state file; each holds a `model`."""
 
+    task: str = ""  # a fingerprint of its scenarios
     step: int = 0
     seconds: float = 0.0
     mark: dict[str, int] = field(default_factory=dict)

@@ -1,6 +1,8 @@
 """The learners' ranks, as the driver sees them."""
 
 import asyncio
+import math
+import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +10,7 @@ from typing import Any
 from sparring.rl.specs import Example, LossSpec
 from sparring.rollout.engines.base import WeightGroup
 from sparring.rollout.engines.pool import EnginePool
+from sparring.rollout.errors import RunError
 
 
 class Workers:
@@ -35,6 +38,8 @@ class Workers:
         figures = {key: results[0][key] for key in ("loss", "grad_norm")}
         for key in results[0].keys() & {"logprob_gap", "kl"}:
             figures[key] = sum(result[key] for result in results) / sum(result["tokens"] for result in results)
+        if not all(map(math.isfinite, figures.values())):  # verl would skip the step and only print a line
+            raise RunError(f"the update of {name} is not finite ({figures}); try a lower learning rate")
         return figures
 
     async def export(self, name: str, folder: Path) -> None:
@@ -45,9 +50,7 @@ class Workers:
         sender = self._ranks[0]
         if pool not in self._groups:
             host, port = await sender.open_port.remote()
-            group = self._groups[pool] = WeightGroup(
-                f"weights-{len(self._groups)}", host, port, 1 + pool.ranks, backend
-            )
+            group = self._groups[pool] = WeightGroup(f"weights-{uuid.uuid4().hex}", host, port, 1 + pool.ranks, backend)
             await asyncio.gather(sender.join_group.remote(group), pool.join_group(group))
         group = self._groups[pool]
         while tensors := (await self.call("gather_bucket", name))[0]:

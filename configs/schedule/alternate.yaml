@@ -1,1 +1,2 @@
-first: simulator
+# Both seats train, for the steps that the defaults or the experiment give them.
+{}

@@ -33,6 +33,9 @@ def build_model(spec: ModelSpec) -> Any:
         )
     )
     worker.reset()
+    # FSDP settles its gradient dtype on first use, from the weights that are then trainable. Under LoRA with KL the
+    # first use is the reference pass, in which none is.
+    worker.engine.module._get_fsdp_state()._lazy_init()
     for module in worker.engine.module.modules():
         if isinstance(module, torch.nn.Dropout):
             module.p = 0.0  # the engines sample without dropout, so the learner must score without it

@@ -39,7 +39,7 @@ def attend(
         attn_mask=(places <= reach[:, :, None])[:, None],
         scale=scale,
     )
-    return result.unflatten(2, (len(steps), group)).transpose(1, 2).flatten(2, 3)[real]
+    return torch.unflatten(result, 2, (len(steps), group)).transpose(1, 2).flatten(2, 3)[real]
 
 
 def batch_attention(backend: Any) -> None:

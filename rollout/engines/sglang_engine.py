@@ -118,6 +118,8 @@ class SGLangEngine:
         return bool((await self._manager.flush_cache(timeout_s=_FLUSH_SECONDS)).success)
 
     async def sleep(self) -> None:
+        if not await self.flush_cache():  # it waits for aborted requests to leave; with one left, SGLang would crash
+            raise RunError("SGLang still holds a request, so it cannot give up its GPU memory")
         await self._manager.release_memory_occupation(self._requests.ReleaseMemoryOccupationReqInput(), None)
 
     async def wake(self) -> None:

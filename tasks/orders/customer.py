@@ -18,27 +18,31 @@ class Order:
 
 @dataclass(frozen=True)
 class Customer:
-    """For each detail, `slips` is the chance of first giving a wrong value; `asides`, of naming one that is not."""
+    """Chances for each detail: `slips`, of giving the decoy first; `asides`, of naming it beside the right value.
+
+    `quick_fixes` is the chance that a slip is corrected in the same turn, and not in the next.
+    """
 
     slips: float
     asides: float
+    quick_fixes: float = 0.5
 
     def script(self, order: Order, max_turns: int, rng: random.Random) -> list[str]:
         def say(move: Move, slot: Slot, value: str) -> str:
             return rng.choice(WORDINGS[order.split][move].fitting(slot)).format(phrase(value)) + "."
 
-        turns: list[list[str]] = []
+        turns: list[str] = []
         spare_turns = max_turns - len(Slot)
         for slot, wanted in order.wanted.items():
             decoy = order.decoys[slot]
-            if rng.random() < self.slips:
+            slips, quick = rng.random() < self.slips, rng.random() < self.quick_fixes
+            if slips and (quick or spare_turns):
                 slip, correction = say(Move.WANT, slot, decoy), say(Move.CORRECT, slot, wanted)
-                later = spare_turns > 0 and rng.random() < 0.5
-                spare_turns -= later
-                turns += [[slip], [correction]] if later else [[slip, correction]]
-            else:
-                turns.append([say(Move.WANT, slot, wanted)])
-            if len(turns[-1]) == 1 and rng.random() < self.asides:
+                turns += [f"{slip} {correction}"] if quick else [slip, correction]
+                spare_turns -= not quick
+            elif rng.random() < self.asides:
                 aside = say(Move.REJECT if rng.random() < 1 / 3 else Move.MENTION, slot, decoy)
-                turns[-1].insert(0 if rng.random() < 0.25 else 1, aside)
-        return [" ".join(sentences) for sentences in turns]
+                turns.append(f"{say(Move.WANT, slot, wanted)} {aside}")
+            else:
+                turns.append(say(Move.WANT, slot, wanted))
+        return turns

@@ -23,7 +23,7 @@ class Orders(Task):
 
     turns: int = 5
     slips: float = 0.2
-    asides: float = 0.2
+    asides: float = 0.25
     warmup_asides: float = 0.0
     held_out_asides: float = 0.4
 
@@ -73,8 +73,10 @@ class Orders(Task):
         ]
 
     def script(self, scenario: Scenario, rng: random.Random) -> list[str]:
-        asides = self.held_out_asides if scenario.answer.split is Split.HELD_OUT else self.asides
-        return Customer(self.slips, asides).script(scenario.answer, self.turns, rng)
+        if scenario.answer.split is Split.HELD_OUT:
+            return Customer(self.slips, self.held_out_asides).script(scenario.answer, self.turns, rng)
+        # Shown quick fixes, a small simulator learns to "correct" right values into wrong ones.
+        return Customer(self.slips, self.asides, quick_fixes=0.0).script(scenario.answer, self.turns, rng)
 
     def plain_script(self, scenario: Scenario, rng: random.Random) -> list[str]:
         return Customer(self.slips, self.warmup_asides).script(scenario.answer, self.turns, rng)
@@ -89,8 +91,8 @@ class Orders(Task):
         heard = _heard(scenario, turns)
         for slot, value in _owed(scenario.answer, heard).items():
             if slot in heard.standing:
-                return f"Correct it to {value}"
-            return f"Say {value}, decoy {scenario.answer.decoys[slot]}"
+                return f"Correction: {value}"
+            return f"Want: {value}. Decoy: {scenario.answer.decoys[slot]}"
         return ""
 
 

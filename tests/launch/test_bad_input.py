@@ -48,6 +48,12 @@ def refused(tiny, tmp_path, monkeypatch, capfd):
         (["learner.ranks=4096"], "learner.ranks is 4096"),
         (["hardware.device=cuda", "hardware.share_gpus=false", "target.replicas=99"], "101 GPU"),
         (["gate=[good]"], "not a bound"),
+        (['gate=["pass1>=0.5"]'], "no figure named pass1"),
+        (['gate=["pass^9>=0.5"]'], "no figure named pass^9"),
+        (["task=sharded", "data=~nobody-at-all/f.json"], "not a usable path"),
+        (["out=" + "x" * 300], "not a usable path"),
+        (["--multirun", "seed=range(0,0)"], "lists no values"),
+        (["--cfg", "task=chess"], "chess"),
         (["task.turns=1"], "task.turns is 1"),
         (["+task.colour=red"], "colour"),
         (["task.class=missing.py:Task"], "missing.py"),
@@ -98,6 +104,15 @@ def test_a_mistake_in_a_users_task_is_shown_with_its_line(refused, tmp_path):
     assert "mine.py, line 3): NameError" in refused("task.class=mine.py:Mine")
 
 
+def test_a_task_that_does_not_repeat_itself_is_refused(refused, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import random, sparring.tasks.orders as o\n"
+        "class Mine(o.Orders):\n"
+        "    def script(self, scenario, rng): return [str(random.random())]\n"
+    )
+    assert "different scenarios or scripts" in refused("task.class=mine.py:Mine")
+
+
 def test_a_folder_with_someone_elses_files_is_left_alone(refused, tmp_path):
     (tmp_path / "run").mkdir()
     (tmp_path / "run" / "metrics.jsonl").write_text("mine\n")
@@ -114,6 +129,7 @@ def test_a_run_is_not_resumed_under_other_settings(refused, tiny, tmp_path, capf
     message = refused(*settings, "seed=4", "learner.idle=keep")
     assert "seed was 0 and is now 4" in message
     assert "learner.idle" not in message
+    assert "the task or its data has changed" in refused(*settings)
 
 
 def test_a_wrong_setting_or_model_is_refused_without_importing_the_training_stack(tmp_path):

@@ -26,6 +26,12 @@ def test_every_shipped_config_is_valid(choice):
         assert config != load_config()
 
 
+@pytest.mark.parametrize("experiment", ["duel", "gpu_8b"])
+def test_a_chosen_schedule_freezes_its_seat_in_any_experiment(experiment):
+    assert load_config([f"experiment={experiment}", "schedule=target_only"]).schedule.simulator_steps == 0
+    assert load_config([f"experiment={experiment}", "schedule=simulator_only"]).schedule.target_steps == 0
+
+
 def test_every_setting_is_in_the_docs():
     page = (ROOT / "docs" / "configuration.md").read_text()
     keys = flatten({**as_mapping(load_config()), "task": None, "simulator": {}})

@@ -174,7 +174,7 @@ def test_a_win_is_void_when_the_users_words_alone_undo_a_task_that_the_target_ca
 
 def test_a_target_that_derails_its_user_gains_nothing_and_the_share_is_logged():
     user = FunctionPlayer(lambda turns: LEAVE if any("away" in turn.text for turn in turns) else MARKER)
-    targets = [family("chatml").player(*[reply] * 3) for reply in ("7 go away", "7", "9")]
+    targets = [family("chatml").player(*[reply] * 7) for reply in ("7 go away", "7", "9")]
     group = [bout(user, target, Seat.TARGET) for target in targets]
     assert [episode.reward for episode in episodes_of(Seat.TARGET, [group])] == [1, 0]
     assert step_figures(group)["dropped"] == pytest.approx(1 / 3)
@@ -211,3 +211,19 @@ def test_held_out_figures_drop_nothing_and_meet_the_same_users_at_every_stage():
     assert [heard(b.conversation.turns) for b in before["sharded"]] == [
         heard(b.conversation.turns) for b in after["sharded"]
     ]
+
+
+def test_a_held_out_conversation_that_fails_is_played_again_and_never_left_out():
+    def scores(target):
+        return scores_of(asyncio.run(play_held_out(TASK, [SCENARIO], 2, RolloutManager(0), target, "after")))
+
+    failures = [EngineError("timed out")] * 2
+
+    def recovering(turns):
+        if failures:
+            raise failures.pop()
+        return "7"
+
+    assert scores(FunctionPlayer(recovering)) == {"sharded": {"sum": [1, 1]}, "full": {"sum": [1, 1]}}
+    with pytest.raises(RunError, match="after/full/sum/1 failed 3 times"):
+        scores(Flaky("full/sum/1"))

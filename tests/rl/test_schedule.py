@@ -53,3 +53,8 @@ def test_seeds_train_on_different_scenarios_and_are_measured_on_the_same():
     one, other = Scenarios(Orders(), 0), Scenarios(Orders(), 1)
     assert not set(ids(one.training("target", 0, 20))) & set(ids(other.training("target", 0, 20)))
     assert one.held_out(5) == other.held_out(5)
+
+
+def test_the_fingerprint_tells_tasks_apart_and_not_seeds():
+    tasks = [Orders(), Orders(asides=0.9), Coin(scenarios=300), Coin(scenarios=301)]
+    assert len({Scenarios(task, seed).fingerprint() for task in tasks for seed in (0, 1)}) == len(tasks)

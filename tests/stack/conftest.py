@@ -23,15 +23,17 @@ def cluster():
         yield
 
 
-@pytest.fixture(scope="package")
-def workers(cluster):
-    from ray.util.placement_group import placement_group
+@pytest.fixture(scope="package", params=[1, 2], ids=["one rank", "two ranks"])
+def workers(cluster, request):
+    from ray.util.placement_group import placement_group, remove_placement_group
 
-    if usable_cores() < 2:
-        pytest.skip("two learner ranks need two cores")
-    started = Workers([placement_group([{"CPU": 1}] * 2)], "cpu", ENVIRONMENT | cpu_environment())
+    if usable_cores() < request.param:
+        pytest.skip("each learner rank needs a core")
+    placement = placement_group([{"CPU": 1}] * request.param)
+    started = Workers([placement], "cpu", ENVIRONMENT | cpu_environment())
     yield started
     started.close()
+    remove_placement_group(placement)
 
 
 @pytest.fixture(scope="package")

@@ -1,4 +1,4 @@
-"""verl's workers on two ranks over gloo, against plain PyTorch and the running engines."""
+"""verl's workers on one rank and on two over gloo, against plain PyTorch and the running engines."""
 
 import asyncio
 from statistics import fmean, stdev
@@ -6,7 +6,7 @@ from statistics import fmean, stdev
 import pytest
 import torch
 
-from sparring import Seat, load_config
+from sparring import RunError, Seat, load_config
 from sparring.rl.credit import Episode
 from sparring.rl.learner import Learner, policy_spec
 from sparring.rl.specs import Example, LossSpec
@@ -122,6 +122,14 @@ def test_a_lora_export_is_a_plain_model_that_scores_as_the_learner_does(workers,
         assert logprobs(merged, row).tolist() == pytest.approx(own, abs=1e-4)
 
 
+def test_an_update_that_is_not_finite_fails_the_run(workers, pools, tiny, tmp_path):
+    learner = ready(workers, configure(tmp_path), tiny["target"])
+    row = sample_rows(pools("transformers", "target"))[0]
+    example = Example(row, {"advantages": (torch.inf,) * row.trained, "engine_log_probs": row.logprobs})
+    with pytest.raises(RunError, match="not finite"):
+        asyncio.run(workers.train(learner.policy, [example], LossSpec("policy")))
+
+
 def test_a_dead_batch_changes_no_weight_even_under_kl(workers, pools, tiny, tmp_path):
     rows = sample_rows(pools("transformers", "target"))
     learner = ready(workers, configure(tmp_path, "target.kl=0.1"), tiny["target"])
@@ -158,11 +166,11 @@ def test_a_learner_that_was_put_away_goes_on_as_one_that_was_not(workers, pools,
     assert [update(unbroken, rows) for _ in range(3)][1:] == resumed
 
 
-def test_bfloat16_trains_and_broadcasts(workers, pools, tiny, tmp_path):
+@pytest.mark.parametrize("lora_rank", [0, 4])
+def test_bfloat16_trains_and_broadcasts(workers, pools, tiny, tmp_path, lora_rank):
     pool = pools("transformers", "target")
-    config = configure(
-        tmp_path, "hardware.dtype=bfloat16", "engine.sync=broadcast", "learner.gradient_checkpointing=true"
-    )
+    settings = ["hardware.dtype=bfloat16", "engine.sync=broadcast", "learner.gradient_checkpointing=true"]
+    config = configure(tmp_path, *settings, f"target.lora_rank={lora_rank}", "target.kl=0.1")
     learner = ready(workers, config, tiny["target"])
     assert 1e-4 < update(learner, sample_rows(pool))["logprob_gap"] < 0.05
     assert asyncio.run(learner.logprob_gap(sample_rows(pool))) > 0.1

@@ -84,6 +84,7 @@ def course(folder):
     }
 
 
+@pytest.mark.parametrize("workers", [1], indirect=True)
 def test_a_run_stopped_in_a_warm_up_mid_epoch_at_an_epochs_end_and_at_a_change_of_seat_equals_an_unbroken_one(
     train, tmp_path
 ):
