@@ -78,7 +78,7 @@ class ScheduleConfig:
 
 @dataclass(frozen=True, config=_RULES)
 class WarmupConfig:
-    steps: Count = 20
+    steps: Count = 24
     target_share: Annotated[float, Field(ge=0, le=1, strict=True)] = 0.4
     batch: Size = 8
     lr: Positive = 2e-4

@@ -3,7 +3,7 @@ task:
   class: sparring.tasks.orders:Orders
   turns: 5
   slips: 0.2
-  asides: 0.25
+  asides: 0.2
   warmup_asides: 0.0
   held_out_asides: 0.4
 target:

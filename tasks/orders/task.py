@@ -23,7 +23,7 @@ class Orders(Task):
 
     turns: int = 5
     slips: float = 0.2
-    asides: float = 0.25
+    asides: float = 0.2
     warmup_asides: float = 0.0
     held_out_asides: float = 0.4
 
