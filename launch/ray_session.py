@@ -26,6 +26,7 @@ def local_environment() -> dict[str, str]:
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_DISABLE_DOCKER_CPU_WARNING": "1",
         "RAY_worker_niceness": "0",
+        "RAY_raylet_start_wait_time_s": "180",  # its default is too short for a busy host
         "GLOO_SOCKET_IFNAME": loopback,
         "NCCL_SOCKET_IFNAME": loopback,
         "SGLANG_HOST_IP": "127.0.0.1",
@@ -37,7 +38,7 @@ def worker_environment(config: TrainConfig, cores: int) -> dict[str, str]:
     engines = max(config.seat(seat).replicas * config.seat(seat).tensor_parallel for seat in config.model_seats)
     environment = {
         "OMP_NUM_THREADS": str(max(1, cores // max(engines, config.learner.ranks))),
-        "GOMP_SPINCOUNT": "100000",  # a thread that waits by spinning for longer starves the next stage's
+        "GOMP_SPINCOUNT": "10000",  # on a busy host, a thread that spins for longer starves the one it waits for
         "TOKENIZERS_PARALLELISM": "false",
         "HF_HUB_DISABLE_PROGRESS_BARS": "1",
     }

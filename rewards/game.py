@@ -49,7 +49,7 @@ class Game:
     target: Player
     simulator: Player | None
     preset: Preset
-    foul_penalty: float = 0.25
+    foul_penalty: float = 0.1
     retrials: int = 4
     seed: int = 0
 

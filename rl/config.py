@@ -55,7 +55,7 @@ class AlgorithmConfig:
     grad_clip: Positive = 1.0
     epochs: Size = 1
     minibatches: Size = 1
-    normalize: bool = True
+    normalize: bool = False
     gamma: Share = 1.0
     lam: Annotated[float, Field(ge=0, le=1, strict=True)] = 1.0
     critic_lr: Positive = 5e-5
@@ -64,7 +64,7 @@ class AlgorithmConfig:
 @dataclass(frozen=True, config=_RULES)
 class RewardConfig:
     name: Literal["zero_sum", "regret", "learnability"] = "zero_sum"
-    foul_penalty: Positive = 0.25
+    foul_penalty: Positive = 0.1
     retrials: Annotated[int, Field(ge=2, strict=True)] = 4
 
 

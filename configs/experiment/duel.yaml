@@ -2,8 +2,8 @@
 # The default game at length, with a probe of the contest after each phase.
 schedule:
   rounds: 2
-  simulator_steps: 6
-  target_steps: 5
+  simulator_steps: 5
+  target_steps: 6
 eval:
   probes: 64
 learner:

@@ -4,6 +4,17 @@ task:
   held_out: 0.1
   held_out_data: null
 target:
-  max_tokens: 128
+  max_tokens: 96
 simulator:
   max_tokens: 24
+# These conversations are several times as long as those of `orders`, so a first run on a CPU plays fewer.
+warmup:
+  steps: 12
+  batch: 4
+schedule:
+  simulator_steps: 2
+  target_steps: 2
+batch:
+  scenarios: 3
+eval:
+  scenarios: 10

@@ -76,7 +76,7 @@ def _optimizer_settings(spec: ModelSpec) -> dict[str, Any]:
         "clip_grad": spec.grad_clip,
         "lr_scheduler_type": "cosine" if spec.decay_steps else "constant",
         "total_training_steps": spec.decay_steps or 1,
-        "override_optimizer_config": {"fused": True},
+        "override_optimizer_config": None if "optimizer" in spec.options.get("optimizer", {}) else {"fused": True},
     }
 
 

@@ -23,7 +23,7 @@ class Orders(Task):
 
     turns: int = 5
     slips: float = 0.2
-    asides: float = 0.2
+    asides: float = 0.3
     warmup_asides: float = 0.0
     held_out_asides: float = 0.4
 
@@ -92,7 +92,7 @@ class Orders(Task):
         for slot, value in _owed(scenario.answer, heard).items():
             if slot in heard.standing:
                 return f"Correction: {value}"
-            return f"Want: {value}. Decoy: {scenario.answer.decoys[slot]}"
+            return f"{slot.title()}: {value}. Decoy: {scenario.answer.decoys[slot]}"
         return ""
 
 

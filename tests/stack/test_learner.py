@@ -19,6 +19,7 @@ REWARDS = [0.0, 1.0, 0.25, 1.0, 1.0, 1.0]
 GROUPS = [0, 0, 0, 1, 1, 1]
 # With plain SGD at rate 1 and no clipping, a step subtracts exactly the gradient.
 BARE_GRADIENT = ["learner.options.optimizer.optimizer=SGD", "target.lr=1", "algorithm.grad_clip=1e9"]
+NORMALIZED = [*BARE_GRADIENT, "algorithm.normalize=true"]
 
 
 def configure(tmp_path, *overrides):
@@ -57,7 +58,7 @@ def grpo_loss(model, rows, temperature=1.0):
 
 def test_one_updates_gradient_matches_plain_pytorch(workers, pools, tiny, tmp_path):
     rows = sample_rows(pools("transformers", "target"), temperature=0.6)
-    learner = ready(workers, configure(tmp_path, *BARE_GRADIENT, "target.temperature=0.6"), tiny["target"])
+    learner = ready(workers, configure(tmp_path, *NORMALIZED, "target.temperature=0.6"), tiny["target"])
     update(learner, rows)
     model = load(tiny["target"])
     grpo_loss(model, rows, 0.6).backward()
@@ -66,7 +67,7 @@ def test_one_updates_gradient_matches_plain_pytorch(workers, pools, tiny, tmp_pa
 
 def test_the_kl_terms_gradient_matches_plain_pytorch(workers, pools, tiny, tmp_path):
     rows = sample_rows(pools("transformers", "target"))
-    learner = ready(workers, configure(tmp_path, *BARE_GRADIENT, "target.kl=0.5"), tiny["target"])
+    learner = ready(workers, configure(tmp_path, *NORMALIZED, "target.kl=0.5"), tiny["target"])
     assert update(learner, rows)["kl"] == pytest.approx(0, abs=1e-6)
     model, start = exported(workers, learner.policy, tmp_path / "first"), load(tiny["target"])
     update(learner, rows)
