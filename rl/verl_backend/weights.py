@@ -47,7 +47,8 @@ def write_model(weights: Iterable[tuple[str, torch.Tensor]], source: Path, folde
     config = json.loads((source / "config.json").read_bytes())
     config.pop("torch_dtype", None)
     (folder / "config.json").write_text(json.dumps(config | {"dtype": dtype}, indent=2), encoding="utf-8")
-    save_torch_state_dict({name: tensor.cpu() for name, tensor in weights}, folder)
+    # A gathered tensor may be a view of a padded buffer, which safetensors refuses.
+    save_torch_state_dict({name: tensor.to("cpu", copy=True) for name, tensor in weights}, folder)
 
 
 def _merged_lora(engine: Any) -> Weights:

@@ -24,6 +24,7 @@ def engine_environment(spec: EngineSpec) -> dict[str, str]:
     if spec.device == "cpu":
         ranks = "|".join(map(str, range(spec.tensor_parallel)))  # checked for its length; only Intel AMX binds to it
         environment |= {"SGLANG_USE_CPU_ENGINE": "1", "SGLANG_CPU_OMP_THREADS_BIND": ranks}
+        environment["SGLANG_NCCL_SO_PATH"] = "absent"  # where it finds NCCL, a split model tries to use it
     return environment
 
 

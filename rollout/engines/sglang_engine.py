@@ -29,6 +29,7 @@ def server_arguments(spec: EngineSpec) -> dict[str, Any]:
         "device": "cpu",
         "attention_backend": "torch_native",
         "disable_overlap_schedule": True,
+        "disable_custom_all_reduce": True,
         "sleep_on_idle": True,
         "max_total_tokens": max(16384, 2 * spec.context),
         "max_running_requests": 64,
