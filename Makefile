@@ -19,8 +19,9 @@ $(INSTALLED): pyproject.toml constraints.txt
 run: install
 	$(BIN)/sparring train out=runs/demo $(ARGS)
 
+# Two processes, since much of the time goes to imports that use one core. Each group of tests shares a Ray.
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
 # The tests that start no Ray.
 quick: install
@@ -33,5 +34,5 @@ lint: install
 	$(BIN)/lint-imports
 
 constraints:
-	{ head -n 1 constraints.txt; $(UV) freeze --quiet --python $(BIN)/python --exclude-editable; } > constraints.new
+	{ head -n 1 constraints.txt; $(UV) freeze --quiet --python $(BIN)/python --exclude-editable --exclude pip; } > constraints.new
 	mv constraints.new constraints.txt

@@ -1,5 +1,6 @@
 """Starts a private Ray on loopback and stops it afterwards, or joins one that is running."""
 
+import os
 import signal
 import socket
 import tempfile
@@ -36,8 +37,9 @@ def local_environment() -> dict[str, str]:
 def worker_environment(config: TrainConfig, cores: int) -> dict[str, str]:
     """Engines and learners work in turn, so each stage may have all the cores, shared among its own processes."""
     engines = max(config.seat(seat).replicas * config.seat(seat).tensor_parallel for seat in config.model_seats)
+    threads = max(1, cores // max(engines, config.learner.ranks))
     environment = {
-        "OMP_NUM_THREADS": str(max(1, cores // max(engines, config.learner.ranks))),
+        "OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS") or str(threads),
         "GOMP_SPINCOUNT": "10000",  # on a busy host, a thread that spins for longer starves the one it waits for
         "TOKENIZERS_PARALLELISM": "false",
         "HF_HUB_DISABLE_PROGRESS_BARS": "1",

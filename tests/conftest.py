@@ -6,8 +6,8 @@ from sparring.launch.ray_session import local_environment
 from sparring.rl.specs import cpu_environment
 from tests.tiny import tiny_model
 
-# Ray and verl read these on import, which happens as test modules are collected.
-os.environ.update(local_environment() | cpu_environment() | {"WANDB_MODE": "offline"})
+# Ray, verl and PyTorch read these on import, which happens as test modules are collected.
+os.environ.update(local_environment() | cpu_environment() | {"WANDB_MODE": "offline", "OMP_NUM_THREADS": "1"})
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,7 @@ from sparring.rl.specs import cpu_environment
 from tests.coin_task import CONFIG_DIR, overrides
 from tests.stack.reference import load
 
-pytestmark = pytest.mark.stack
+pytestmark = [pytest.mark.stack, pytest.mark.xdist_group("commands")]
 
 PATIENCE = 600
 needs_sglang = pytest.mark.skipif(importlib.util.find_spec("sglang") is None, reason="SGLang is not installed")

@@ -15,6 +15,7 @@ def on_gpus(*overrides):
 
 
 @pytest.mark.stack
+@pytest.mark.xdist_group("commands")
 def test_engines_take_the_learners_gpus_or_gpus_of_their_own(monkeypatch):
     import ray
 

@@ -10,7 +10,7 @@ from sparring.rollout.errors import EngineError, RunError
 from tests.stack.reference import CONTEXT, generate, largest_gap, load, sample_rows
 from tests.tiny import tiny_model
 
-pytestmark = pytest.mark.stack
+pytestmark = [pytest.mark.stack, pytest.mark.xdist_group("stack")]
 
 PROMPT = tuple(range(20, 50))
 

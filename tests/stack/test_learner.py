@@ -13,7 +13,7 @@ from sparring.rl.specs import Example, LossSpec
 from sparring.rl.stack import Stack
 from tests.stack.reference import largest_gap, load, logprobs, sample_rows
 
-pytestmark = pytest.mark.stack
+pytestmark = [pytest.mark.stack, pytest.mark.xdist_group("stack")]
 
 REWARDS = [0.0, 1.0, 0.25, 1.0, 1.0, 1.0]
 GROUPS = [0, 0, 0, 1, 1, 1]

@@ -19,7 +19,7 @@ from sparring.rl.stack import Stack, seat_player
 from sparring.rl.state import Checkpoints
 from tests.coin_task import CONFIG_DIR, overrides
 
-pytestmark = pytest.mark.stack
+pytestmark = [pytest.mark.stack, pytest.mark.xdist_group("stack")]
 
 # Steps 1-6 and 7-18 warm up, 19-22 train the simulator, and 23-26 the target. An epoch is a step and a half.
 SETTINGS = {
