@@ -151,5 +151,7 @@ def _largest_node() -> tuple[int, int]:
 
 def _last_words(error: BaseException) -> str:
     """Ray puts a worker's whole traceback in its message; the cause is on the last line."""
+    if type(error).__name__ == "OutOfMemoryError":
+        return "the machine ran out of memory; try learner.idle=disk, a lower learner.micro_batch_tokens, or LoRA"
     lines = str(error).strip().splitlines()
     return lines[-1] if len(lines) > 1 else f"{type(error).__name__}: {error}"

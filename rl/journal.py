@@ -75,9 +75,11 @@ class Journal:
         self._run.append_conversations(records)
         self._tracker.log_transcripts(step, records)
 
-    def measured(self, bouts: Sequence[Bout], stage: str, protocol: str = "sharded") -> None:
-        self._run.append_conversations(bout_record(bout, stage, self._state.step, protocol) for bout in bouts)
-        self.display.advance(_cost(self._config, len(bouts)))
+    def measured(self, stage: str, protocols: Mapping[str, Sequence[Bout]]) -> None:
+        step = self._state.step
+        records = [bout_record(bout, stage, step, name) for name, bouts in protocols.items() for bout in bouts]
+        self._run.append_conversations(records)
+        self.display.advance(_cost(self._config, len(records)))
 
     def commit(self) -> None:
         self._state.seconds = time.monotonic() - self._began

@@ -166,8 +166,7 @@ class Trainer:
         settings, game = self._config.eval, self._game
         scenarios = self._scenarios.held_out(settings.scenarios)
         bouts = await play_held_out(self._task, scenarios, settings.runs, game.manager, game.target, stage)
-        for protocol, played in bouts.items():
-            self._journal.measured(played, stage, protocol)
+        self._journal.measured(stage, bouts)
         self._state.scores[stage] = scores_of(bouts)
 
     async def _probe(self, step: int, after: Phase | None) -> None:
@@ -179,7 +178,7 @@ class Trainer:
         scenarios = enumerate(self._scenarios.training("probe", 0, count))
         groups = await asyncio.gather(*(self._game.play(scenario, f"probe/{step}/{i}") for i, scenario in scenarios))
         bouts = [bout for group in groups for bout in group]
-        self._journal.measured(bouts, "probe")
+        self._journal.measured("probe", {"sharded": bouts})
         place = {"step": step, "round": after.round if after else 0, "seat": after.seat if after else None}
         self._state.probes.append(place | probe_figures(bouts))
         self._journal.commit()

@@ -4,7 +4,7 @@ task:
   turns: 5
   slips: 0.2
   asides: 0.3
-  warmup_asides: 0.0
+  warmup_asides: 0.1
   held_out_asides: 0.4
 target:
   max_tokens: 12

@@ -24,7 +24,7 @@ class Orders(Task):
     turns: int = 5
     slips: float = 0.2
     asides: float = 0.3
-    warmup_asides: float = 0.0
+    warmup_asides: float = 0.1
     held_out_asides: float = 0.4
 
     def __post_init__(self) -> None:
