@@ -71,8 +71,8 @@ class RewardConfig:
 @dataclass(frozen=True, config=_RULES)
 class ScheduleConfig:
     rounds: Count = 1
-    simulator_steps: Count = 4
-    target_steps: Count = 6
+    simulator_steps: Count = 3
+    target_steps: Count = 5
     first: Literal["simulator", "target"] = "simulator"
 
 
