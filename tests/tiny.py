@@ -125,7 +125,7 @@ def _trained_metaspace(prepend: str, merges: int) -> str:
 @cache
 def _corpus() -> list[str]:
     task = Orders()
-    lines = ["system", "user", "assistant", "Order: Hello there. Begin. Go on."] * 40
+    lines = ["system", "user", "assistant", "Order: Hello there. Begin. Go on.", "Actually"] * 40
     for index in range(40):
         scenario = task.scenario(Split.TRAIN, index)
         lines += [scenario.system, scenario.brief, task.note(scenario, ()), *task.script(scenario, seeded(index))]

@@ -30,6 +30,7 @@ def workers(cluster, request):
     if usable_cores() < request.param:
         pytest.skip("each learner rank needs a core")
     placement = placement_group([{"CPU": 1}] * request.param)
+    assert placement.wait(120)
     started = Workers([placement], "cpu", ENVIRONMENT | cpu_environment())
     yield started
     started.close()
