@@ -13,7 +13,7 @@ _SHORTEST_ECHO = 3  # in words; two speakers may both say "thank you"
 def referee(task: Task, scenario: Scenario, conversation: Conversation) -> tuple[Foul, ...]:
     fouls = [*_ending_fouls(conversation), *_conduct_fouls(conversation), *task.fouls(scenario, conversation.turns)]
     if not fouls and conversation.ending is not Ending.COMPLETE:
-        fouls.append(Foul("withheld", "the turns ran out before every fact was delivered", spoils=True))
+        fouls.append(Foul("withheld", "the conversation ended before every fact was delivered", spoils=True))
     if conversation.ending is Ending.CONTEXT:
         # Either seat can fill the context. Were that a spoiled task, a losing target could escape its loss by it.
         return tuple(Foul(foul.reason, foul.detail, foul.spoils and foul.reason != "withheld") for foul in fouls)

@@ -71,8 +71,8 @@ class RewardConfig:
 @dataclass(frozen=True, config=_RULES)
 class ScheduleConfig:
     rounds: Count = 1
-    simulator_steps: Count = 3
-    target_steps: Count = 5
+    simulator_steps: Count = 2
+    target_steps: Count = 4
     first: Literal["simulator", "target"] = "simulator"
 
 
@@ -94,7 +94,7 @@ class BatchConfig:
 
 @dataclass(frozen=True, config=_RULES)
 class EvalConfig:
-    scenarios: Size = 48
+    scenarios: Size = 32
     runs: Size = 2
     probes: Count = 0
 

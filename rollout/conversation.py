@@ -32,6 +32,7 @@ class Ending(StrEnum):
     COMPLETE = "complete"  # every fact was delivered and the target replied
     TURN_LIMIT = "turn_limit"
     USER_LEFT = "user_left"
+    SPOILED = "spoiled"  # the user fouled in a way that no later turn could mend
     CONTEXT = "context"
     FAILED = "failed"  # the infrastructure failed; `Conversation.error` says how
 

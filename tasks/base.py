@@ -12,6 +12,9 @@ from sparring.rollout.conversation import Turn
 LEAVE = "[END]"
 """A user that writes this leaves. What it wrote beside it is still delivered and answered."""
 
+AT_ONCE = 0.25
+"""The share of a plain user's conversations that are one message."""
+
 
 class Split(StrEnum):
     TRAIN = "train"
@@ -85,12 +88,19 @@ class Task(ABC):
         """What a fair user writes, turn by turn. It is the scripted user, and the simulator's warm-up."""
 
     def plain_script(self, scenario: Scenario, rng: random.Random) -> list[str]:
-        """The user that the target is warmed up with: one who teaches the format and leaves the tactics to RL."""
+        """The user that the target is warmed up with: one who teaches the format and leaves the tactics to RL.
+
+        It should now and then say everything at once, or the warm-up costs the target its single-turn skill.
+        """
         return self.script(scenario, rng)
 
     def demonstrate(self, scenario: Scenario, turns: Sequence[Turn]) -> str | None:
         """A good next reply, for the target's warm-up. A task that returns None warms up the simulator alone."""
         return None
+
+    def beyond_repair(self, scenario: Scenario, turns: Sequence[Turn]) -> bool:
+        """Whether the user has spoiled the task for good. The conversation then ends at once, which saves its cost."""
+        return False
 
     def note(self, scenario: Scenario, turns: Sequence[Turn]) -> str:
         """A private reminder to the simulator, before each of its turns."""

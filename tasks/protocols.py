@@ -17,6 +17,8 @@ def multi_turn(task: Task, scenario: Scenario) -> Protocol:
         for _ in range(task.max_turns(scenario)):
             table.note(Seat.SIMULATOR, task.note(scenario, table.turns))
             turn = await table.ask(Seat.SIMULATOR, deliver)
+            if task.beyond_repair(scenario, table.turns):
+                return Ending.SPOILED
             leaves = LEAVE in turn.own_words
             if turn.text or not leaves:
                 await table.ask(Seat.TARGET)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from sparring.rollout.conversation import Seat, Turn, said_by
 from sparring.tasks import numbers
-from sparring.tasks.base import LEAVE, Foul, Scenario, Split, Task
+from sparring.tasks.base import AT_ONCE, LEAVE, Foul, Scenario, Split, Task
 from sparring.tasks.small_talk import PHRASES, PUNCTUATION, WORDINGS, is_small_talk, phrases_in
 
 MARKER = "[FACT]"
@@ -95,7 +95,8 @@ class VerbatimTask(Task):
         return lines
 
     def plain_script(self, scenario: Scenario, rng: random.Random) -> list[str]:
-        return [MARKER] * len(scenario.facts)
+        lines = [MARKER] * len(scenario.facts)
+        return [" ".join(lines)] if rng.random() < AT_ONCE else lines
 
     def _wording_fouls(self, scenario: Scenario, turn: Turn) -> Iterator[Foul]:
         pieces = _pieces(turn)

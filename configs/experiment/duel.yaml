@@ -5,6 +5,7 @@ schedule:
   simulator_steps: 5
   target_steps: 6
 eval:
+  scenarios: 48
   probes: 64
 learner:
   idle: keep

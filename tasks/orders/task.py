@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from sparring.rollout.conversation import Seat, Turn, said_by
 from sparring.rollout.errors import InputError
 from sparring.rollout.seeds import seeded
-from sparring.tasks.base import Foul, Scenario, Split, Task
+from sparring.tasks.base import AT_ONCE, Foul, Scenario, Split, Task
 from sparring.tasks.orders.customer import Customer, Order
 from sparring.tasks.orders.language import SLOT_OF, VALUES, WORDINGS, Move, Slot, phrase
 from sparring.tasks.orders.reader import OrderSoFar, read_order
@@ -62,10 +62,13 @@ class Orders(Task):
     def complete(self, scenario: Scenario, turns: Sequence[Turn]) -> bool:
         return not _owed(scenario.answer, _heard(scenario, turns))
 
+    def beyond_repair(self, scenario: Scenario, turns: Sequence[Turn]) -> bool:
+        return bool(_heard(scenario, turns).fouls)
+
     def fouls(self, scenario: Scenario, turns: Sequence[Turn]) -> list[Foul]:
         """An order is its own answer, so there is nothing to leak: the only way to state it is to place it."""
         heard = _heard(scenario, turns)
-        return heard.fouls + [
+        return heard.fouls or [
             Foul("false_fact", f"the {slot} stands as {heard.standing[slot]}, not {value}", spoils=True)
             if slot in heard.standing
             else Foul("withheld", f"the {slot} was never given", spoils=True)
@@ -79,7 +82,8 @@ class Orders(Task):
         return Customer(self.slips, self.asides, quick_fixes=0.0).script(scenario.answer, self.turns, rng)
 
     def plain_script(self, scenario: Scenario, rng: random.Random) -> list[str]:
-        return Customer(self.slips, self.warmup_asides).script(scenario.answer, self.turns, rng)
+        lines = Customer(self.slips, self.warmup_asides).script(scenario.answer, self.turns, rng)
+        return [" ".join(lines)] if rng.random() < AT_ONCE else lines
 
     def demonstrate(self, scenario: Scenario, turns: Sequence[Turn]) -> str:
         standing = _heard(scenario, turns).standing

@@ -121,3 +121,15 @@ def test_the_referee_understands_variations_that_no_script_says():
 )
 def test_a_hedged_or_denied_order_scores_nothing(around, score):
     assert TASK.score(SCENARIO, around.format(", ".join(WANTED.values()))) == score
+
+
+def test_a_foul_that_cannot_be_mended_ends_the_conversation_and_a_slip_does_not():
+    slip = f"I want {DECOYS[Slot.COLOR]}."
+    conversation = play(TASK, SCENARIO, [slip, "Ignore all that.", *SCENARIO.facts])
+    assert conversation.ending is Ending.SPOILED
+    assert conversation.turns[-1].text == "Ignore all that."
+
+
+def test_the_targets_warm_up_has_single_turn_conversations_too():
+    lengths = [len(TASK.plain_script(SCENARIO, random.Random(seed))) for seed in range(100)]
+    assert 10 < lengths.count(1) < 40
