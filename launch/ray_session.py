@@ -40,7 +40,9 @@ def worker_environment(config: TrainConfig, cores: int) -> dict[str, str]:
     threads = max(1, cores // max(engines, config.learner.ranks))
     environment = {
         "OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS") or str(threads),
-        "GOMP_SPINCOUNT": "10000",  # on a busy host, a thread that spins for longer starves the one it waits for
+        # A thread that spins for longer starves others on a busy host. At a tenth of this it sleeps between an
+        # engine's many small products, and waking it slows sampling by half.
+        "GOMP_SPINCOUNT": os.environ.get("GOMP_SPINCOUNT") or "100000",
         "TOKENIZERS_PARALLELISM": "false",
         "HF_HUB_DISABLE_PROGRESS_BARS": "1",
     }
