@@ -17,7 +17,7 @@ from sparring.evaluation.terminal import literal
 from sparring.evaluation.tracking import resolve_mode
 from sparring.launch.processes import usable_cores
 
-_DEMO_GIB = {"sglang": 14, "transformers": 10}
+_DEMO_GIB = 17
 _LIST_GPUS = """
 import torch
 for i in range(torch.cuda.device_count()):
@@ -55,8 +55,8 @@ def findings() -> Iterator[tuple[str, str]]:
         f"yes: engine=auto takes {engine}, " + ("on GPUs in bfloat16" if gpus else "on the CPU in float32"),
     )
     if not gpus:
-        fits = "fits" if memory.available >= _DEMO_GIB[engine] * 2**30 else "may not fit"
-        yield "Default run", f"{fits}: two 135M models need about {_DEMO_GIB[engine]} GiB"
+        fits = "fits" if memory.available >= _DEMO_GIB * 2**30 else "may not fit"
+        yield "Default run", f"{fits}: two 135M models take about {_DEMO_GIB} GiB on SGLang"
     yield "8 x GPU config", "has its GPUs" if len(gpus) >= 8 else f"no: experiment=gpu_8b needs 8 GPUs, not {len(gpus)}"
 
 
