@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from sparring.rl.specs import Example
-from sparring.rollout.conversation import Seat, Turn
+from sparring.rollout.conversation import Ending, Seat, Turn
 from sparring.rollout.errors import RunError
-from sparring.rollout.manager import Match, RolloutManager
+from sparring.rollout.manager import Match, RolloutManager, Table
 from sparring.rollout.model_player import Demonstrator
 from sparring.rollout.models import ChatModel
 from sparring.rollout.players import FunctionPlayer, Player, ScriptPlayer
@@ -27,14 +27,21 @@ async def warmup_examples(
     """They are played through the same protocol and masked by the same function as the conversations of RL."""
 
     def match(number: int, scenario: Scenario) -> Match:
-        def reply(turns: Sequence[Turn]) -> str:
-            return task.demonstrate(scenario, turns) or _NEUTRAL_REPLY
+        tables: list[Table] = []
+
+        async def protocol(table: Table) -> Ending:
+            tables.append(table)
+            return await multi_turn(task, scenario)(table)
+
+        def reply(_: Sequence[Turn]) -> str:
+            # The task gets the whole conversation: the target's own view lacks the markers that say what was told.
+            return task.demonstrate(scenario, tables[0].turns) or _NEUTRAL_REPLY
 
         script = task.script if seat is Seat.SIMULATOR else task.plain_script
         user = ScriptPlayer(script(scenario, seeded(seed, number)))
         players: dict[Seat, Player] = {Seat.SIMULATOR: user, Seat.TARGET: FunctionPlayer(reply)}
         players[seat] = Demonstrator(players[seat], model.template)
-        return Match(f"warmup/{number}", multi_turn(task, scenario), players)
+        return Match(f"warmup/{number}", protocol, players)
 
     conversations = await RolloutManager(seed).play_all(match(*item) for item in enumerate(scenarios))
     rows = [row for conversation in conversations for row in rows_of(seat, conversation.turns)]
