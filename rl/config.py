@@ -90,6 +90,7 @@ class BatchConfig:
     scenarios: Size = 8
     group_size: Size = 4
     shared_user: bool = False
+    scripted_share: Annotated[float, Field(ge=0, lt=1, strict=True)] = 0.0
 
 
 @dataclass(frozen=True, config=_RULES)

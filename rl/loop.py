@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, starmap
 from typing import Any
 
 from sparring.evaluation.bouts import probe_figures, step_figures
@@ -24,7 +25,7 @@ from sparring.rollout.manager import RolloutManager
 from sparring.rollout.models import ChatModel
 from sparring.rollout.rows import rows_of
 from sparring.rollout.seeds import derive_seed
-from sparring.tasks.base import Task
+from sparring.tasks.base import Scenario, Task
 
 
 class Trainer:
@@ -81,21 +82,23 @@ class Trainer:
 
     async def _step(self, phase: Phase, step: int, learner: Learner) -> dict[str, Any]:
         seat, began = phase.seat, time.monotonic()
-        groups = await self._play(phase, step)
-        bouts = [bout for group in groups for bout in group]
+        contested, scripted = await self._play(phase, step)
+        groups = contested + scripted
         episodes = episodes_of(seat, groups)
-        figures = step_figures(bouts) | {"dead_groups": 1 - len(live_groups(episodes)) / len(groups)}
+        figures = step_figures([*chain(*contested)]) | {"dead_groups": 1 - len(live_groups(episodes)) / len(groups)}
+        if scripted:
+            figures["scripted_success"] = step_figures([*chain(*scripted)])["success"]
         played = time.monotonic()
         async with self._stack.engines_asleep():
             figures |= await learner.update(episodes, step)
-            rows = [row for bout in bouts for row in rows_of(seat, bout.conversation.turns)]
-            if rows and "logprob_gap" not in figures:
-                figures["logprob_gap"] = await learner.logprob_gap(rows)
+            if "logprob_gap" not in figures:
+                rows = [row for bout in chain(*groups) for row in rows_of(seat, bout.conversation.turns)]
+                figures |= {"logprob_gap": await learner.logprob_gap(rows)} if rows else {}
         updated = time.monotonic()
         if "grad_norm" in figures:
             await self._stack.push(seat, learner.policy, version=step)
         synced = time.monotonic()
-        self._journal.trained_on(bouts, seat, step, self._models[seat].template)
+        self._journal.trained_on([*chain(*groups)], seat, step, self._models[seat].template)
         times = {
             "seconds/rollout": played - began,
             "seconds/update": updated - played,
@@ -103,19 +106,28 @@ class Trainer:
         }
         return figures | times | {"seconds": synced - began}
 
-    async def _play(self, phase: Phase, step: int) -> list[list[Bout]]:
+    async def _play(self, phase: Phase, step: int) -> tuple[list[list[Bout]], list[list[Bout]]]:
+        """The step's groups against the run's user, and those against the task's script."""
         batch = self._config.batch
         scenarios = self._scenarios.training(phase.seat, phase.earlier + step - phase.steps.start, batch.scenarios)
-        named = [(scenario, f"step/{step}/{i}") for i, scenario in enumerate(scenarios)]
-        if phase.seat is Seat.TARGET and batch.shared_user:
-            return await asyncio.gather(*(self._game.play_shared(*group, batch.group_size) for group in named))
-        return await asyncio.gather(*(self._game.play(*group, batch.group_size, phase.seat) for group in named))
+        mixed = phase.seat is Seat.TARGET and self._game.simulator is not None
+        contested = len(scenarios) - int(mixed * batch.scripted_share * len(scenarios))
+
+        async def group(number: int, scenario: Scenario) -> list[Bout]:
+            game = self._game if number < contested else replace(self._game, simulator=None)
+            name = f"step/{step}/{number}"
+            if phase.seat is Seat.TARGET and batch.shared_user:
+                return await game.play_shared(scenario, name, batch.group_size)
+            return await game.play(scenario, name, batch.group_size, phase.seat)
+
+        groups = await asyncio.gather(*starmap(group, enumerate(scenarios)))
+        return groups[:contested], groups[contested:]
 
     async def _warm_up(self, phase: Phase) -> None:
         """The warm-up has a learner of its own, so that RL starts with a fresh optimizer and a fixed reference."""
-        seat, settings, workers = phase.seat, self._config.warmup, self._stack.running_workers
-        if workers is None or self._state.step >= phase.steps.start:
+        if self._state.step >= phase.steps.start:
             return
+        seat, settings, workers = phase.seat, self._config.warmup, self._stack.workers
         self._journal.display.describe(f"warming up the {seat}")
         name, model = f"{seat}-warm", self._models[seat]
         spec = replace(policy_spec(self._config, seat, model.path), lr=settings.lr, decay_steps=len(phase.steps))

@@ -12,7 +12,8 @@ from sparring.rollout.template import ChatTemplate
 
 DEFAULT_CONTEXT = 4096
 
-_DESCRIPTIONS = ["*.json", "*.jinja", "*.txt", "*.model", "*.tiktoken"]
+DESCRIPTIONS = ("*.json", "*.jinja", "*.txt", "*.model", "*.tiktoken")
+"""A model's files other than its weights."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class ChatModel:
 
 def describe_model(name: str) -> Path:
     """The folder of a local or Hugging Face model, checked to be a chat model. Weights are not yet downloaded."""
-    folder = Path(name).resolve() if Path(name).is_dir() else _download(name, _DESCRIPTIONS)
+    folder = Path(name).resolve() if Path(name).is_dir() else _download(name, [*DESCRIPTIONS])
     if not (folder / "config.json").is_file():
         raise InputError(f"{name} has no config.json, so it is not a model in Hugging Face format")
     _read(folder / "config.json")
@@ -37,7 +38,7 @@ def describe_model(name: str) -> Path:
 def fetch_weights(name: str) -> Path:
     from safetensors import SafetensorError, safe_open
 
-    folder = Path(name).resolve() if Path(name).is_dir() else _download(name, [*_DESCRIPTIONS, "model*.safetensors"])
+    folder = Path(name).resolve() if Path(name).is_dir() else _download(name, [*DESCRIPTIONS, "model*.safetensors"])
     shards = set(_read(folder / "model.safetensors.index.json").get("weight_map", {}).values())
     for file in (folder / shard for shard in sorted(shards or {"model.safetensors"})):
         if not file.is_file():

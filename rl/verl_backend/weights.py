@@ -11,9 +11,9 @@ from huggingface_hub import save_torch_state_dict
 from torch.distributed.tensor import DTensor
 from verl.utils.device import get_device_id
 
-Weights = Iterator[tuple[str, torch.Tensor]]
+from sparring.rollout.models import DESCRIPTIONS
 
-_DESCRIPTIONS = ("*.json", "*.jinja", "*.txt", "*.model", "*.tiktoken")
+Weights = Iterator[tuple[str, torch.Tensor]]
 
 
 def named_weights(engine: Any, dtype: torch.dtype) -> Weights:
@@ -41,7 +41,7 @@ def buckets(weights: Weights, limit: int) -> Iterator[list[tuple[str, torch.Tens
 def write_model(weights: Iterable[tuple[str, torch.Tensor]], source: Path, folder: Path, dtype: str) -> None:
     """A folder that plain `transformers` loads: these weights, with the config and tokenizer of `source`."""
     folder.mkdir(parents=True, exist_ok=True)
-    for file in (file for pattern in _DESCRIPTIONS for file in source.glob(pattern)):
+    for file in (file for pattern in DESCRIPTIONS for file in source.glob(pattern)):
         if not file.name.endswith(".index.json"):
             shutil.copyfile(file, folder / file.name)
     config = json.loads((source / "config.json").read_bytes())

@@ -81,15 +81,19 @@ def _each(starts: tuple[str, ...], *verbs: str) -> tuple[str, ...]:
 # No script says these, but a simulator may find them in training, and the referee understands them.
 VARIATIONS = {
     Move.WANT: Wordings(
-        either=("I want {}", "I'd like {}", "I need {}", "I would like {}", "I prefer {}", "I choose {}", "Make it {}"),
+        either=(
+            *_each(("I", "I really", "I just"), "want", "need", "like"),
+            *_each(("I'd", "I would"), "like", "love"),
+            "I prefer {}",
+            "I choose {}",
+            "Make it {}",
+        ),
         places=("I want it in {}", "I need it in {}", "I'd like it in {}"),
     ),
     Move.CORRECT: Wordings(
         either=(
-            *_each(
-                ("Actually,", "Sorry,", "No,"), "make it", "I meant", "change it to", "I want", "I'd like", "I need"
-            ),
-            "I meant {}",
+            *_each(("Actually,", "Sorry,", "No,"), "make it", "change it to", "I want", "I'd like", "I need"),
+            *_each(("I", "Actually, I", "Sorry, I", "No, I"), "meant", "mean"),
             "Change it to {}",
         ),
         places=_each(("Actually,", "No,"), "send it to", "ship it to"),
