@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, fields
 from typing import Any
 
-from sparring.rollout.conversation import Conversation, Ending, Seat, Stop, Tokens, ToolCall, Turn, Voice
+from sparring.rollout.conversation import Conversation, Ending, Seat, Stop, Tokens, ToolCall, Turn, Usage, Voice
 
 
 def conversation_to_record(conversation: Conversation) -> dict[str, Any]:
@@ -35,7 +35,7 @@ def _plain(value: Any) -> Any:
             return value.value
         case tuple():
             return [_plain(item) for item in value]
-        case ToolCall():
+        case ToolCall() | Usage():
             return asdict(value)
         case Tokens(kept, added, sampled, logprobs):
             return {"kept": kept, "added": list(added), "sampled": list(sampled), "logprobs": list(logprobs)}
@@ -54,6 +54,8 @@ def _turn_from_record(record: Mapping[str, Any]) -> Turn:
         values["stop"] = Stop(values["stop"])
     if values.get("tokens") is not None:
         values["tokens"] = _tokens_from_record(values["tokens"])
+    if values.get("usage") is not None:
+        values["usage"] = Usage(**values["usage"])
     return Turn(**values)
 
 

@@ -24,6 +24,7 @@ class Stop(StrEnum):
     FINISHED = "finished"
     LENGTH = "length"  # it reached the seat's `max_tokens`
     CONTEXT = "context"  # it filled the context, or the prompt left it no room
+    REFUSED = "refused"  # an endpoint declined, or its filter withheld the reply
 
 
 class Ending(StrEnum):
@@ -52,6 +53,17 @@ class Tokens:
 
 
 @dataclass(frozen=True, slots=True)
+class Usage:
+    """Token counts, as an endpoint reports them. `completion` includes reasoning."""
+
+    prompt: int = 0
+    completion: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(self.prompt + other.prompt, self.completion + other.completion)
+
+
+@dataclass(frozen=True, slots=True)
 class ToolCall:
     id: str
     name: str
@@ -72,6 +84,7 @@ class Turn:
     player: str = ""
     version: int = 0
     tokens: Tokens | None = None
+    usage: Usage | None = None
 
     @property
     def own_words(self) -> str:

@@ -1,21 +1,25 @@
 """What can fill a seat. Models on engines are in `model_player`."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from sparring.rollout.conversation import Seat, Turn, said_by
 
 
 @dataclass(frozen=True, slots=True)
 class Cue:
-    """A request to speak. `turns` holds only what the seat may see, and no reasoning but its own."""
+    """A request to speak. `turns` holds only what the seat may see, and no reasoning but its own.
+
+    `form` is the JSON Schema of a wanted answer, for a player that can hold its model to one.
+    """
 
     seat: Seat
     turns: tuple[Turn, ...]
     conversation: str
     seed: int
+    form: Mapping[str, Any] | None = None
 
 
 class Player(Protocol):

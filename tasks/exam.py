@@ -1,0 +1,77 @@
+"""What can be evaluated: scenarios, the protocols that they can be played under, and their grading."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sparring.rollout.conversation import Conversation, Seat, Turn
+from sparring.rollout.manager import Match, Protocol, RolloutManager
+from sparring.rollout.players import Player
+from sparring.rollout.structured import Consultant
+from sparring.tasks.trials import Mark, Trial
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One conversation to be played in each run. `content` is the exam's own; its `repr` must show any change."""
+
+    protocol: str
+    scenario: str
+    content: Any
+    group: str = ""
+    part: str = ""
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """All that one run of one case is played with. With no `simulator`, the user is scripted.
+
+    `earlier` gives this run's trial under another protocol, which is played only once however often it is asked for.
+    """
+
+    case: Case
+    run: int
+    manager: RolloutManager
+    target: Player
+    simulator: Player | None = None
+    judge: Consultant | None = None
+    earlier: Callable[[str], Awaitable[Trial]] | None = None
+
+    @property
+    def id(self) -> str:
+        return "/".join(filter(None, (self.case.protocol, self.case.scenario, self.case.part, str(self.run))))
+
+    async def play(self, protocol: Protocol, user: Player | None = None, prefix: Sequence[Turn] = ()) -> Conversation:
+        players = {Seat.TARGET: self.target} | ({Seat.SIMULATOR: user} if user else {})
+        return await self.manager.play(Match(self.id, protocol, players, prefix))
+
+    def trial(self, conversation: Conversation, outcome: float | None, marks: Sequence[Mark] = ()) -> Trial:
+        case, outcome = self.case, None if conversation.failed else outcome
+        return Trial(case.protocol, case.scenario, self.run, conversation, outcome, tuple(marks), case.group, case.part)
+
+
+class Exam(ABC):
+    """A benchmark. It holds no loop: the evaluation runs each case, stores it, resumes, and works out the figures."""
+
+    protocols: tuple[str, ...]
+    """All that it can play."""
+
+    multi_turn: str
+    single_turn: str
+    """The two protocols whose gap is the headline. They are played where no others are named."""
+
+    @abstractmethod
+    def cases(self, protocol: str) -> Sequence[Case]:
+        """The same cases in the same order, always. A scenario has one id under all protocols."""
+
+    @abstractmethod
+    async def sit(self, sitting: Sitting) -> Trial:
+        """Plays and grades one case. An `EngineError` from the judge fails the trial, which is then left out."""
+
+    @abstractmethod
+    async def regrade(self, case: Case, trial: Trial, judge: Consultant | None) -> Trial:
+        """`trial` with new marks and a new outcome for the same conversation."""
+
+    def needs_judge(self, case: Case) -> bool:
+        return False

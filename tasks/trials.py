@@ -1,0 +1,89 @@
+"""A graded conversation: the plain values that evaluation stores, and that every figure is worked out from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from sparring.rollout.conversation import Conversation, Usage
+from sparring.tasks.base import Foul
+
+PASS = 1 - 1e-6
+"""Only a full score passes."""
+
+
+class Reply(StrEnum):
+    """The kinds of reply in arXiv 2505.06120."""
+
+    ANSWER = "answer_attempt"
+    CLARIFICATION = "clarification"  # one question
+    INTERROGATION = "interrogation"  # several
+    DISCUSSION = "discussion"
+    HEDGE = "hedge"
+    REFUSE = "refuse"
+    MISSING = "missing"
+
+    @property
+    def asks(self) -> bool:
+        return self in (Reply.CLARIFICATION, Reply.INTERROGATION)
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """What was made of one reply of the target. `turn` is its index in the conversation's turns.
+
+    `score` runs from 0 to 1; it is None where the reply was no attempt, or its verdict is missing.
+    `complete` says that every needed fact had been told by then; None where that is not known.
+    `redundant` marks a question about something that had already been said.
+    `unreadable` marks a reply whose verdict was asked of a model and could not be read.
+    """
+
+    turn: int
+    score: float | None = None
+    kind: Reply | None = None
+    answer: str | None = None
+    complete: bool | None = None
+    redundant: bool = False
+    unreadable: bool = False
+    reason: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """One run of one scenario under one protocol.
+
+    `outcome` runs from 0 to 1. It is None where the conversation failed, or no verdict on it could be read.
+    `group` is the scenario's kind, such as `math`. Where a run takes several conversations, each is a `part`, and the
+    run's score is their mean. `date` is when a recorded conversation took place, in ISO 8601. `model` is the assistant
+    of a recorded conversation. `usage` has the tokens spent on it, by role: `target`, `simulator` or `judge`.
+    """
+
+    protocol: str
+    scenario: str
+    run: int
+    conversation: Conversation
+    outcome: float | None
+    marks: tuple[Mark, ...] = ()
+    group: str = ""
+    part: str = ""
+    fouls: tuple[Foul, ...] = ()
+    date: str = ""
+    model: str = ""
+    usage: Mapping[str, Usage] = field(default_factory=dict)
+
+    @property
+    def key(self) -> tuple[str, str, str, int]:
+        return self.protocol, self.scenario, self.part, self.run
+
+    @property
+    def went_wrong_at(self) -> int | None:
+        """For a conversation short of a full score, the turn that began its last unbroken run of poor marks."""
+        if self.outcome is None or self.outcome >= PASS or not self.marks:
+            return None
+        scored = [(mark.turn, mark.score) for mark in self.marks if mark.score is not None]
+        poor = [place for place, (_, score) in enumerate(scored) if score < PASS]
+        if not poor:
+            return self.marks[-1].turn
+        start = poor[-1]
+        while start - 1 in poor:
+            start -= 1
+        return scored[start][0]
