@@ -1,0 +1,70 @@
+"""Reads what an endpoint sends back. A ValueError means that it is worth asking again."""
+
+from typing import Any
+
+from sparring.rollout.conversation import Seat, Stop, Turn, Usage
+from sparring.rollout.endpoint.complaints import words_of
+from sparring.rollout.reasoning import ReasoningTags
+from sparring.rollout.surrogates import well_formed
+
+_STOPS = {
+    "length": Stop.LENGTH,
+    "max_tokens": Stop.LENGTH,
+    "model_length": Stop.CONTEXT,
+    "content_filter": Stop.REFUSED,
+    "refusal": Stop.REFUSED,
+}
+
+
+def read_turn(payload: Any, seat: Seat, tags: ReasoningTags) -> Turn:
+    choices = _field(payload, "choices")
+    choice = choices[0] if isinstance(choices, list) and choices else None
+    finish = str(_field(choice, "finish_reason")).lower()
+    if finish in ("error", "abort") or _field(choice, "error"):
+        raise ValueError(f"the server broke off its reply {words_of(choice)}")
+    message, stop = _field(choice, "message"), _STOPS.get(finish, Stop.FINISHED)
+    if not isinstance(message, dict) and stop is Stop.FINISHED:
+        raise ValueError(f"the response holds no choices[0].message {words_of(payload)}")
+    content = _field(message, "content")
+    if not isinstance(content, str | list | None):
+        raise ValueError("the content of the reply is neither text nor a list of parts")
+    inline, text = tags.split(_text(content), opened=False)
+    thought = _text(_field(message, "reasoning_content")) or _text(_field(message, "reasoning"))
+    reasoning = "\n".join(filter(None, (thought.strip(), _parts(content, "thinking").strip(), inline)))
+    if refusal := _text(_field(message, "refusal")) or _parts(content, "refusal"):
+        text, stop = refusal, Stop.REFUSED
+    return Turn(seat, well_formed(text), reasoning=well_formed(reasoning), stop=stop, usage=_usage(payload))
+
+
+def read_models(payload: Any) -> list[str]:
+    models = payload if isinstance(payload, list) else _field(payload, "data")
+    if not isinstance(models, list):
+        raise ValueError("the response holds no list of models")
+    return [well_formed(name) for model in models if isinstance(name := _field(model, "id"), str)]
+
+
+def _field(holder: Any, name: str) -> Any:
+    return holder.get(name) if isinstance(holder, dict) else None
+
+
+def _text(content: Any) -> str:
+    """A string, or the text in a list of parts."""
+    if not isinstance(content, list):
+        return content if isinstance(content, str) else ""
+    spoken = (part for part in content if _field(part, "type") in (None, "text", "output_text"))
+    pieces = (part if isinstance(part, str) else _field(part, "text") for part in spoken)
+    return "".join(piece for piece in pieces if isinstance(piece, str))
+
+
+def _parts(content: Any, kind: str) -> str:
+    return "".join(_text(_field(part, kind)) for part in content) if isinstance(content, list) else ""
+
+
+def _usage(payload: Any) -> Usage | None:
+    usage = _field(payload, "usage")
+    if not isinstance(usage, dict):
+        return None
+    counts = (usage.get(f"{name}_tokens") for name in ("prompt", "completion", "total"))
+    prompt, completion, total = (max(count, 0) if isinstance(count, int) else 0 for count in counts)
+    # Some servers count reasoning in the total alone.
+    return Usage(prompt, max(completion, total - prompt) if prompt else completion)
