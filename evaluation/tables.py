@@ -39,7 +39,7 @@ def headline(summary: Mapping[str, Any]) -> Table | None:
     }
     note = "Scores in %, gains in points, 95% intervals below; a coloured gain's excludes zero."
     if held_out := summary.get("held_out"):
-        note += f" {_count(held_out['scenarios'], 'held-out scenario')}, {_count(held_out['runs'], 'run')} of each."
+        note += f" {counted(held_out['scenarios'], 'held-out scenario')}, {counted(held_out['runs'], 'run')} of each."
     return _table("Target on held-out scenarios", summary, rows, note)
 
 
@@ -61,7 +61,7 @@ def probes(summary: Mapping[str, Any]) -> Table | None:
             Cell(f"Round {probe['round']}, {probe['seat']}" if probe["seat"] else "Before RL"),
             Cell(str(probe["step"])),
             Cell(str(probe["conversations"])),
-            *(_cell(probe.get(name), probe.get("intervals", {}).get(name)) for name in PROBED),
+            *(percent_cell(probe.get(name), probe.get("intervals", {}).get(name)) for name in PROBED),
         ]
         for probe in summary.get("probes", ())
     ]
@@ -114,13 +114,13 @@ def _table(title: str, summary: Mapping[str, Any], names: Mapping[str, Mapping[s
     columns = [column for column in next(iter(names.values())) if any(row[column] in metrics for row in names.values())]
 
     def cell(name: str) -> Cell:
-        return _cell(metrics.get(name), intervals.get(name), signed=name.startswith("gain/"))
+        return percent_cell(metrics.get(name), intervals.get(name), signed=name.startswith("gain/"))
 
     rows = [[Cell(label), *(cell(row[column]) for column in columns)] for label, row in names.items()]
     return Table(title, ["", *columns], rows, note)
 
 
-def _cell(value: float | None, interval: Sequence[float] | None, *, signed: bool = False) -> Cell:
+def percent_cell(value: float | None, interval: Sequence[float] | None, *, signed: bool = False) -> Cell:
     if value is None:
         return Cell("n/a")
     text = f"{100 * value:+z.1f}" if signed else f"{100 * value:.1f}"
@@ -130,5 +130,5 @@ def _cell(value: float | None, interval: Sequence[float] | None, *, signed: bool
     return Cell(text, f"[{100 * low:z.0f}, {100 * high:z.0f}]", (low > 0) - (high < 0) if signed else 0)
 
 
-def _count(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"

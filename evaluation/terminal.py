@@ -1,18 +1,21 @@
 """What a run shows on the terminal: progress while it goes, and tables at its end."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 from rich import box
+from rich.cells import cell_len, chop_cells
 from rich.console import Console
 from rich.progress import BarColumn, Progress, ProgressColumn, Task, TaskProgressColumn, TextColumn
 from rich.table import Column, Table
 from rich.text import Text
 
-from sparring.evaluation import tables
+from sparring.evaluation import eval_tables, tables
 
 QUIET_SECONDS = 30  # without a terminal, the least time between lines that only say how far the run is
+WIDEST = 30  # a longer name is folded
 UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -109,17 +112,52 @@ class _Clock(ProgressColumn):
 
 def print_summary(summary: Mapping[str, Any], *, console: Console | None = None) -> None:
     console = console or Console()
-    for table in (tables.headline(summary), tables.probes(summary)):
-        if table:
-            console.line()
-            console.print(literal(table.title, "bold"))
-            console.print(_drawn(table))
-            console.print(literal(table.note, "dim"))
-    if gaps := tables.logprob_gaps(summary):
+    shown, sentence = _contents(summary)
+    for table in filter(None, shown):
         console.line()
-        console.print(literal(gaps))
+        console.print(literal(table.title, "bold"))
+        for index, piece in enumerate(_pieces(table, console.width)):
+            console.line(min(index, 1))
+            console.print(_drawn(piece))
+        console.print(literal(table.note, "dim"))
+    if sentence:
+        console.line()
+        console.print(literal(sentence))
     for warning in summary.get("warnings", ()):
         console.print(_warning(warning))
+
+
+def _contents(summary: Mapping[str, Any]) -> tuple[list[tables.Table | None], str]:
+    match summary.get("command"):
+        case "eval" | "score":
+            views = (eval_tables.overview, eval_tables.by_group, eval_tables.diagnosis, eval_tables.drift)
+            return [view(summary) for view in (*views, eval_tables.counts)], eval_tables.verdict(summary)
+        case "compare":
+            return [eval_tables.comparison(summary)], ""
+    return [tables.headline(summary), tables.probes(summary)], tables.logprob_gaps(summary)
+
+
+def _pieces(table: tables.Table, width: int) -> Iterator[tables.Table]:
+    """A table that is too wide, as several that each repeat its first column."""
+    pieces: list[list[int]] = [[]]
+    room = left = width - _width(table, 0)
+    for index in range(1, len(table.columns)):
+        needed = _width(table, index) + 2
+        if pieces[-1] and needed > left:
+            pieces.append([])
+            left = room
+        pieces[-1].append(index)
+        left -= needed
+    for piece in pieces:
+        rows = [[row[index] for index in (0, *piece)] for row in table.rows]
+        yield replace(table, columns=[table.columns[index] for index in (0, *piece)], rows=rows)
+
+
+def _width(table: tables.Table, index: int) -> int:
+    """The least that a column needs. Titles and the first column's text break at spaces."""
+    texts = [text for row in table.rows for text in (row[index].text, row[index].interval)]
+    words = " ".join([table.columns[index], *texts]).split()
+    return min(WIDEST, max(cell_len(literal(text).plain) for text in ["", *words, *(texts if index else ())]))
 
 
 def _warning(text: str) -> Text:
@@ -130,9 +168,8 @@ def _drawn(table: tables.Table) -> Table:
     drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
     for index, title in enumerate(table.columns):
         # Each word on a line of its own, and intervals never broken: that is what fits 80 columns.
-        drawn.add_column(
-            literal(title.replace(" ", "\n")), justify="right" if index else "left", overflow="fold", no_wrap=index > 0
-        )
+        heading = literal("\n".join(line for word in title.split() for line in chop_cells(literal(word).plain, WIDEST)))
+        drawn.add_column(heading, justify="right" if index else "left", overflow="fold", no_wrap=index > 0)
     for row in table.rows:
         drawn.add_row(*(_cell(cell) for cell in row))
     return drawn

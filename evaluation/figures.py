@@ -1,0 +1,171 @@
+"""The figures of an evaluation, from its trials. docs/figures.md defines each."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import median_high
+from typing import Any
+
+import numpy as np
+
+from sparring.evaluation import diagnosis
+from sparring.evaluation.drift import Period, drift
+from sparring.evaluation.resampling import Figure, Scale, estimate
+from sparring.evaluation.statistics import Scores
+from sparring.evaluation.tallies import Tally, mean, run_scores, scenario_means, tally_up
+from sparring.tasks.trials import PASS, Trial
+
+SCORES = ("performance", "aptitude", "unreliability")
+ROLES = ("target", "simulator", "judge")
+_LOWER_IS_BETTER = {"unreliability", "gap", *diagnosis.HABITS} - {"clarifying"}
+
+
+@dataclass(frozen=True)
+class Results:
+    """The tallies of each protocol that counts, in the order asked for."""
+
+    tallies: Mapping[str, Sequence[Tally]]
+    multi_turn: str | None
+    single_turn: str | None
+
+    @classmethod
+    def of(
+        cls,
+        tallies: Mapping[str, Sequence[Tally]],
+        protocols: Sequence[str] | None,
+        multi_turn: str | None,
+        single_turn: str | None,
+    ) -> "Results":
+        if protocols is None:
+            protocols = sorted(tallies, key=lambda name: (name != single_turn, name))
+        kept = {protocol: tallies.get(protocol, ()) for protocol in protocols}
+        return cls(kept, *(name if name and kept.get(name) else None for name in (multi_turn, single_turn)))
+
+    @property
+    def main(self) -> str | None:
+        """The protocol behind `headline`, `pass^k` and the drift."""
+        return self.multi_turn or next(iter(self.tallies), None)
+
+    @property
+    def groups(self) -> list[str]:
+        return sorted({tally.group for tallies in self.tallies.values() for tally in tallies} - {""})
+
+    def takes_turns(self, protocol: str) -> bool:
+        return protocol == self.multi_turn or any(len(tally.replies) > 1 for tally in self.tallies[protocol])
+
+    def figures(self) -> dict[str, Figure]:
+        """Every figure that has an interval, by its name in `metrics`."""
+        figures = self._gap()
+        groups = self.groups
+        for protocol, tallies in self.tallies.items():
+            scores = run_scores(tallies)
+            spread, passes = _spread(scores), _passes(scores)
+            strata = {tally.scenario: tally.group for tally in tallies}
+            own = spread | passes | (diagnosis.habits(tallies) if self.takes_turns(protocol) else {})
+            for group in groups if len(groups) > 1 else ():
+                members = {scenario for scenario in strata if strata[scenario] == group}
+                own |= {f"{group}/{name}": figure.among(members) for name, figure in spread.items()}
+            figures |= {f"{protocol}/{name}": figure for name, figure in own.items()}
+            if protocol == self.main:
+                figures |= {"headline": replace(spread["performance"], strata=strata), **passes}
+        return figures
+
+    def _gap(self) -> dict[str, Figure]:
+        if not self.multi_turn or not self.single_turn:
+            return {}
+        multi, single = (scenario_means(self.tallies[name]) for name in (self.multi_turn, self.single_turn))
+        pairs = {scenario: (score, single[scenario]) for scenario, score in multi.items() if scenario in single}
+        gaps = {scenario: one_turn - many_turns for scenario, (many_turns, one_turn) in pairs.items()}
+        return {"gap": Figure.mean(gaps, Scale.GAP), "ratio": Figure(pairs, Scale.RATIO)}
+
+
+def summarize(
+    trials: Iterable[Trial],
+    *,
+    protocols: Sequence[str] | None,
+    multi_turn: str | None,
+    single_turn: str | None,
+    period: Period = "auto",
+) -> dict[str, Any]:
+    """The figures of summary.json. With no `protocols`, all that the trials have; others count only for tokens."""
+    everything = tally_up(trials)
+    results = Results.of(everything, protocols, multi_turn, single_turn)
+    estimates = {name: found for name, figure in results.figures().items() if (found := estimate(figure))}
+    counts = {
+        f"{protocol}/{name}": count
+        for protocol, tallies in results.tallies.items()
+        for name, count in diagnosis.counts(tallies).items()
+    }
+    played = results.tallies.items()
+    return {
+        "protocols": list(results.tallies),
+        "multi_turn": results.multi_turn,
+        "single_turn": results.single_turn,
+        "groups": results.groups,
+        "metrics": {name: found.value for name, found in estimates.items()} | counts | _tokens(everything),
+        "intervals": {name: [found.low, found.high] for name, found in estimates.items()},
+        "by_turn": {name: diagnosis.by_turn(tallies) for name, tallies in played if results.takes_turns(name)},
+        "replies": {name: kinds for name, tallies in played if (kinds := diagnosis.reply_kinds(tallies))},
+        "drift": drift(results.main, results.tallies[results.main], period) if results.main else None,
+    }
+
+
+def figure_names(
+    protocols: Sequence[str],
+    groups: Sequence[str],
+    runs: int,
+    *,
+    multi_turn: str | None = None,
+    single_turn: str | None = None,
+) -> list[str]:
+    """Every name that a bound on such an evaluation can have, the ends of intervals included."""
+    passes = [f"pass^{k}" for k in range(1, runs + 1)]
+    grouped = [f"{group}/{name}" for group in groups for name in SCORES] if len(set(groups)) > 1 else []
+    names = [f"{protocol}/{name}" for protocol in protocols for name in (*SCORES, *passes, *grouped, *diagnosis.HABITS)]
+    names += ["headline", *passes, *(["gap", "ratio"] if {multi_turn, single_turn} <= set(protocols) else [])]
+    return [
+        *(name + end for end in ("", ".low", ".high") for name in names),
+        *(f"{protocol}/{name}" for protocol in protocols for name in diagnosis.COUNTS),
+        *(f"tokens/{role}/{kind}" for role in ROLES for kind in ("prompt", "completion")),
+    ]
+
+
+def higher_is_better(metric: str) -> bool:
+    return metric.rpartition("/")[2] not in _LOWER_IS_BETTER
+
+
+def _spread(scores: Scores) -> dict[str, Figure]:
+    """The three figures of arXiv 2505.06120."""
+    alike: dict[int, list[str]] = {}
+    for scenario, runs in scores.items():
+        alike.setdefault(len(runs), []).append(scenario)
+    ranges: dict[str, list[float]] = {}
+    for scenarios in alike.values():
+        percentiles = np.percentile([scores[scenario] for scenario in scenarios], [10, 90], axis=1)
+        ranges.update(zip(scenarios, percentiles.T.tolist(), strict=True))
+    return {
+        "performance": Figure.mean({scenario: mean(runs) for scenario, runs in scores.items()}),
+        "aptitude": Figure.mean({scenario: best for scenario, (_, best) in ranges.items()}),
+        "unreliability": Figure.mean({scenario: best - worst for scenario, (worst, best) in ranges.items()}),
+    }
+
+
+def _passes(scores: Scores) -> dict[str, Figure]:
+    """pass^k, over the scenarios with k runs, while those are half or more: one failed call must not remove it."""
+    counts = {scenario: (sum(score >= PASS for score in runs), len(runs)) for scenario, runs in scores.items()}
+    most = median_high(runs for _, runs in counts.values()) if counts else 0
+    return {
+        f"pass^{k}": Figure.mean(
+            {key: math.comb(passes, k) / math.comb(runs, k) for key, (passes, runs) in counts.items() if runs >= k}
+        )
+        for k in range(1, most + 1)
+    }
+
+
+def _tokens(everything: Mapping[str, Sequence[Tally]]) -> dict[str, int]:
+    tokens: Counter[str] = Counter()
+    for role, usage in (item for tallies in everything.values() for tally in tallies for item in tally.usage.items()):
+        tokens[f"tokens/{role}/prompt"] += usage.prompt
+        tokens[f"tokens/{role}/completion"] += usage.completion
+    return dict(sorted(tokens.items()))
