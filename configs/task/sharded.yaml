@@ -3,6 +3,10 @@ task:
   class: sparring.tasks.sharded:Sharded
   held_out: 0.1
   held_out_data: null
+  kinds: null  # all, or a list of math, actions, code, database, data2text, summary, translation
+  official: false  # true reproduces the benchmark's own scorers, faults included
+  sandbox: auto
+  databases: null  # the folder of the SQLite files that `database` records name
 target:
   max_tokens: 96
 simulator:

@@ -21,6 +21,9 @@ class Rules:
     folder: Path = Path()
 
 
+DEFAULT_RULES = Rules()
+
+
 @dataclass(frozen=True)
 class Verdict:
     """`score` is None for an answer that cannot be parsed, and where the judge's verdict is `unreadable`."""
@@ -73,8 +76,15 @@ class Checker(ABC):
         score = await asyncio.to_thread(self.check, answer) if self.blocking else self.check(answer)
         return Verdict(score, reason="the answer cannot be parsed" if score is None else "")
 
+    def turns(self, record: Record) -> list[str]:
+        """What the user says for each shard of the record. A blank shard gives an empty text."""
+        texts = shard_texts(record)
+        if not any(texts):
+            raise record.error("`shards` holds no text")
+        return texts
+
     def concat(self, shards: Sequence[str]) -> str:
-        """The shards as one message, in the order given."""
+        """Some of the `turns` as one message, in the order given."""
         bullets = ("- " + shard.replace("\n", "\n  ") for shard in shards)
         return "\n".join(("Here is my whole request, point by point:", *bullets))
 
@@ -93,3 +103,17 @@ class Checker(ABC):
     def unavailable(self) -> str:
         """Why this record cannot be scored here, or nothing. Such a record is left out, with a warning."""
         return ""
+
+
+def shard_texts(record: Record) -> list[str]:
+    """In the order of the file, blank ones too: published files have them."""
+    shards = record.fields.get("shards")
+    if not isinstance(shards, list):
+        raise record.wrong("shards", 'a list of {"shard_id": ..., "shard": "..."}')
+    texts = []
+    for number, shard in enumerate(shards, start=1):
+        text = shard.get("shard") if isinstance(shard, dict) else None
+        if not isinstance(text, str):
+            raise record.error(f"item {number} of `shards` must be an object with its text under `shard`")
+        texts.append(text.strip())
+    return texts

@@ -23,6 +23,17 @@ _HEDGE = re.compile(r"\b(?:or|either|maybe|perhaps|possibly|might|could be|alter
 _DENIAL = re.compile(r"(?:\bnot|n't)(?: be)? [-$]{0,2}[0-9]|\b(?:cannot|can't|don't|do not) (?:tell|say|know|answer)")
 _EQUALS = re.compile(r"=|\b(?:to get|we get|equals)(?= [-$]{0,2}[0-9])")
 _BARE_GAP = re.compile(r"[\W_]*(?:(?:and|to|x)[\W_]*)?")
+_FRACTION = re.compile(r"\\[dt]?frac\{([^{}]{1,40})\}\{")
+_STUCK = re.compile(
+    r"\b(?:(?:cannot|can't|unable to|no way (?:for me )?to) (?:be )?(?:determin|solv|calculat|provide|give|answer)"
+    r"|(?:still|i|i'd|i'll|would) need\b|need (?:to know|more)|(?:not|n't)(?: have)? enough information"
+    r"|(?:is|are|remains)(?: still| currently)? (?:missing|unknown)|(?:don't|do not) know)"
+)
+_REQUEST = re.compile(
+    r"\b(?:please|could you|can you|if you|once you)(?: can| could| please)? "
+    r"(?:provide|tell|give|share|specify|clarify)"
+    r"|\b(?:how (?:many|much|long|old|far)|what(?: is| are| was| were|'s| about))\b[^?]{0,200}\?"
+)
 _SENTENCES_READ = 10  # after a declaration; it keeps the time linear on a reply that loops
 
 
@@ -30,7 +41,8 @@ def final_number(reply: str, given: Set[Decimal] = frozenset()) -> Decimal | Non
     """The declared answer or, failing one, the result in the last sentence that has a number.
 
     None for a reply that offers several candidates, or none. `given` holds the problem's own numbers, which a
-    conclusion may repeat beside its result: "she has $6 left after 20 days".
+    conclusion may repeat beside its result: "she has $6 left after 20 days". An undeclared number is no answer if the
+    reply goes on to say that it lacks something, or if it is one of `given` and the reply goes on to ask for more.
     """
     text = _plain(reply)
     declared = [sentences for part in _DECLARATION.split(text)[1:] if (sentences := _numeric_sentences(part))]
@@ -40,11 +52,13 @@ def final_number(reply: str, given: Set[Decimal] = frozenset()) -> Decimal | Non
     sentences = [sentence for sentence in _numeric_sentences(text) if not sentence.endswith("?")]
     if not sentences or (len(sentences) > 1 and _are_alternatives(*sentences[-2:])):
         return None
-    return _result(sentences[-1], given)
+    result, closing = _result(sentences[-1], given), text[text.rindex(sentences[-1]) :]
+    return None if _STUCK.search(closing) or (result in given and _REQUEST.search(closing)) else result
 
 
 def _plain(reply: str) -> str:
     text = reply.lower().replace("\u2212", "-").replace("\u2013", "-").replace("\u2019", "'")
+    text = _FRACTION.sub(r"\1/", text)  # or it would lose its braces, and an eighth would be 18
     text = _MARKUP.sub("", CALCULATOR_NOTE.sub("", re.sub(r"[^\S\n]+", " ", text).strip()))
     unnumbered, items = _LIST_NUMBER.subn("", text)
     return unnumbered if items > 1 else text  # a lone "18. That is all" is an answer, not a list

@@ -1,98 +1,118 @@
 """Reads the records of a Lost in Conversation file. A new kind of problem is one `Checker` and a line in `KINDS`."""
 
 import logging
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol
 
 from sparring.rollout.errors import InputError
 from sparring.tasks.records import Record, read_records
+from sparring.tasks.sharded.actions_checker import ActionsChecker
+from sparring.tasks.sharded.bleu_checkers import Data2TextChecker, TranslationChecker
+from sparring.tasks.sharded.checker import DEFAULT_RULES, Checker, Rules
 from sparring.tasks.sharded.math_checker import MathChecker
+from sparring.tasks.sharded.summary_checker import SummaryChecker
 
 log = logging.getLogger("sparring")
 
+KINDS: dict[str, Callable[[Record, Rules], Checker]] = {
+    "math": MathChecker.read,
+    "actions": ActionsChecker.read,
+    "data2text": Data2TextChecker.read,
+    "summary": SummaryChecker.read,
+    "translation": TranslationChecker.read,
+}
 
-class Checker(Protocol):
-    """All that differs between the kinds of problem, for one record."""
-
-    @property
-    def system(self) -> str:
-        """The target's system prompt."""
-
-    @property
-    def question(self) -> str:
-        """The whole problem as one message."""
-
-    def score(self, reply: str) -> float:
-        """The outcome of the target's reply, from 0 to 1."""
-
-    def leaks(self, words: str) -> bool:
-        """Whether the simulator's own words give the answer away."""
-
-    def solution(self) -> str:
-        """A reply that scores 1."""
-
-
-KINDS: dict[str, Callable[[Record], Checker]] = {"math": MathChecker.read}
+_SPELLINGS = {
+    "math": ("maths", "gsm8k"),
+    "actions": ("action", "apis", "bfcl"),
+    "code": ("python", "humaneval", "lcb", "livecodebench"),
+    "database": ("sql", "spider"),
+    "data2text": ("datatotext", "totto"),
+    "summary": ("summhay",),
+}
+_REASONS_SHOWN = 3
 
 
 @dataclass(frozen=True)
 class Problem:
+    """`shards` are the user's turns, ready to send."""
+
     id: str
     shards: tuple[str, ...]
     checker: Checker
+    kind: str
 
 
-def read_problems(path: str | Path) -> list[Problem]:
-    """The problems of the kinds in `KINDS`, at least one. Whatever is left out is counted in a warning."""
+def kind_named(name: str) -> str:
+    """The key in `KINDS` for a `task` as files and logs spell it. An unknown name comes back in lower case."""
+    name = unicodedata.normalize("NFKC", name).strip().lower().rstrip(".")
+    word = re.sub(r"[\s_-]", "", name)
+    for kind, spellings in _SPELLINGS.items():
+        versioned = kind in ("actions", "database") and word.startswith(kind)  # as the official code reads them
+        if versioned or word == kind or word in spellings:
+            return kind
+    return name
+
+
+def read_problems(
+    path: str | Path, rules: Rules = DEFAULT_RULES, kinds: Collection[str] | None = None
+) -> list[Problem]:
+    """The problems of the given `kinds`, or of all, in the file's order: at least one.
+
+    What cannot be scored here is counted in a warning. The checkers get the file's own folder as `rules.folder`.
+    """
+    wanted = set(KINDS if kinds is None else map(kind_named, kinds)) & KINDS.keys()
+    records = list(_labelled(path))
+    rules = replace(rules, folder=Path(path).expanduser().parent)
     problems: list[Problem] = []
     places: dict[str, str] = {}
-    skipped: Counter[str] = Counter()
+    unavailable: dict[str, str] = {}
     with_blanks: list[str] = []
-    for record in read_records(path):
-        task_id = _task_id(record)
-        labelled = record.labelled(f"task_id {task_id!r}")
-        kind = unicodedata.normalize("NFKC", labelled.text("task")).lower().rstrip(".")
-        if kind not in KINDS:
-            skipped[kind] += 1
+    for task_id, kind, record in records:
+        if kind not in wanted:
             continue
         if task_id in places:
-            raise labelled.error(f"duplicate `task_id`, first used at {places[task_id]}")
+            raise record.error(f"duplicate `task_id`, first used at {places[task_id]}")
         places[task_id] = record.place
-        shards = _shards(labelled)
-        if not all(shards):
+        checker = KINDS[kind](record, rules)
+        turns = checker.turns(record)
+        if reason := checker.unavailable():
+            unavailable[task_id] = reason
+            continue
+        if not all(turns):
             with_blanks.append(task_id)
-        problems.append(Problem(task_id, tuple(filter(None, shards)), KINDS[kind](labelled)))
+        problems.append(Problem(task_id, tuple(filter(None, turns)), checker, kind))
 
-    others = ", ".join(f"{count} {kind}" for kind, count in sorted(skipped.items()))
+    found = Counter(kind for _, kind, _ in records)
+    reasons = "; ".join(f"{task_id!r}: {reason}" for task_id, reason in list(unavailable.items())[:_REASONS_SHOWN])
+    if not problems and unavailable:
+        raise InputError(f"{path}: none of its {len(unavailable)} record(s) can be scored here, such as {reasons}")
     if not problems:
-        raise InputError(f"{path}: no record has a supported `task` ({', '.join(KINDS)}); it holds {others}")
-    if skipped:
-        log.warning("%s: skipped %d record(s) of unsupported kinds (%s)", path, skipped.total(), others)
+        names = ", ".join(kind for kind in KINDS if kind in wanted)
+        raise InputError(f"{path}: no record has a `task` among {names}; it holds {_counted(found)}")
+    if kinds is None and (unknown := Counter({kind: found[kind] for kind in found if kind not in KINDS})):
+        log.warning("%s: skipped %d record(s) of unsupported kinds (%s)", path, unknown.total(), _counted(unknown))
+    if kinds is not None and (absent := wanted - found.keys()):
+        log.warning("%s: it holds no record of the kind(s) %s", path, ", ".join(sorted(absent)))
+    if unavailable:
+        log.warning("%s: skipped %d record(s) that cannot be scored here, such as %s", path, len(unavailable), reasons)
     if with_blanks:
         log.warning("%s: left out the blank shards of %d record(s), first %r", path, len(with_blanks), with_blanks[0])
     return problems
 
 
-def _task_id(record: Record) -> str:
-    task_id = record.fields.get("task_id")
-    return str(task_id) if type(task_id) is int else record.text("task_id")
+def _labelled(path: str | Path) -> Iterator[tuple[str, str, Record]]:
+    """Each record, after its id and kind."""
+    for record in read_records(path):
+        task_id = record.fields.get("task_id")
+        task_id = str(task_id) if type(task_id) is int else record.text("task_id")
+        labelled = record.labelled(f"task_id {task_id!r}")
+        yield task_id, kind_named(labelled.text("task")), labelled
 
 
-def _shards(record: Record) -> list[str]:
-    """The shards' texts in the order of the file. Published files have blank ones, so only all blank is an error."""
-    shards = record.fields.get("shards")
-    if not isinstance(shards, list):
-        raise record.wrong("shards", 'a list of {"shard_id": ..., "shard": "..."}')
-    texts = []
-    for number, shard in enumerate(shards, start=1):
-        text = shard.get("shard") if isinstance(shard, dict) else None
-        if not isinstance(text, str):
-            raise record.error(f"item {number} of `shards` must be an object with its text under `shard`")
-        texts.append(text.strip())
-    if not any(texts):
-        raise record.error("`shards` holds no text")
-    return texts
+def _counted(kinds: Counter[str]) -> str:
+    return ", ".join(f"{count} {kind}" for kind, count in sorted(kinds.items()))
