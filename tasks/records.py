@@ -21,6 +21,7 @@ MAX_DEPTH = 64
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _BLANK = re.compile(r"[ \t\r\n\ufeff]*")  # files joined with `cat` have a byte-order mark at each seam
+_OPENING = re.compile(r"\[[ \t\r\n]*")
 _NOT_JSON = {"```": "a Markdown fence", "//": "a comment", "/*": "a comment", "#": "a comment"}
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
@@ -51,16 +52,27 @@ class Record:
         return value.strip()
 
 
-def read_records(path: str | Path) -> list[Record]:
+@dataclass(frozen=True)
+class BareList:
+    """Lets a record be an array alone, read as `{field: array}`. Its items have `item_key`, and no record does."""
+
+    field: str
+    item_key: str
+
+
+def read_records(path: str | Path, bare: BareList | None = None) -> list[Record]:
     """Every record of the file, at least one. The content tells the format; the file's name does not matter."""
-    text = _decode(_read_bytes(path), path)
-    records = list(_Parser(text, path).records())
+    return parse_records(decode(read_bytes(path), path), path, bare)
+
+
+def parse_records(text: str, path: str | Path, bare: BareList | None = None) -> list[Record]:
+    records = list(_Parser(text, path, bare).records())
     if not records:
         raise InputError(f"{path}: the file is empty: it holds no records")
     return records
 
 
-def _read_bytes(path: str | Path) -> bytes:
+def read_bytes(path: str | Path) -> bytes:
     try:
         with Path(path).expanduser().open("rb") as file:
             data = (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == _GZIP_MAGIC else file).read(MAX_BYTES + 1)
@@ -77,7 +89,7 @@ def _read_bytes(path: str | Path) -> bytes:
     return data
 
 
-def _decode(data: bytes, path: str | Path) -> str:
+def decode(data: bytes, path: str | Path) -> str:
     encoding = json.detect_encoding(data)
     try:
         return data.decode(encoding)
@@ -89,8 +101,9 @@ def _decode(data: bytes, path: str | Path) -> str:
 class _Parser:
     """Decodes one record at a time, in arrays too, so that every fault has a line and a record number."""
 
-    def __init__(self, text: str, path: str | Path) -> None:
+    def __init__(self, text: str, path: str | Path, bare: BareList | None) -> None:
         self._text = text
+        self._bare = bare
         self._path = path
         self._decoder = json.JSONDecoder(object_pairs_hook=_without_duplicates)
         self._at = 0
@@ -99,10 +112,19 @@ class _Parser:
         self._move_to(0)
 
     def records(self) -> Iterator[Record]:
-        if self._take("["):
+        if not self._at_bare_list() and self._take("["):
             yield from self._array()
         while self._at < len(self._text):
             yield self._record()
+
+    def _at_bare_list(self) -> bool:
+        if self._bare is None or not (opening := _OPENING.match(self._text, self._at)):
+            return False
+        try:
+            first, _ = self._decoder.raw_decode(self._text, opening.end())
+        except (ValueError, RecursionError):
+            return False
+        return isinstance(first, dict) and self._bare.item_key in map(str.lower, first)
 
     def _array(self) -> Iterator[Record]:
         if not self._take("]"):
@@ -119,6 +141,8 @@ class _Parser:
         place = f"{self._path}, line {self._line} (record {self._count})"
         try:
             fields, end = self._decoder.raw_decode(self._text, self._at)
+            if self._bare and isinstance(fields, list):
+                fields = {self._bare.field: fields}
             if not isinstance(fields, dict):
                 raise ValueError(f"a record must be a JSON object, not {reprlib.repr(fields)}")
             _check(fields, "the record", depth=1)

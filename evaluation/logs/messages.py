@@ -1,0 +1,120 @@
+"""Reads OpenAI-style message logs: a conversation a record."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from pathlib import Path
+
+from sparring.evaluation.logs.numbering import Numbering
+from sparring.evaluation.logs.turns import read_turn
+from sparring.evaluation.logs.values import Value
+from sparring.rollout.conversation import Conversation, Ending, Seat, said_by
+from sparring.rollout.errors import InputError
+from sparring.tasks.records import BareList, read_records
+from sparring.tasks.trials import Trial
+
+PROTOCOL = "recorded"
+"""The protocol of a conversation that names none."""
+
+
+def _anywhere(*names: str) -> tuple[str, ...]:
+    return tuple(f"{holder}{name}" for holder in ("", "metadata.", "request.metadata.") for name in names)
+
+
+FIELDS: Mapping[str, tuple[str, ...]] = {
+    "messages": ("messages", "request.messages", "request.body.messages"),
+    "id": (*_anywhere("id", "conversation_id"), "response.id"),
+    "scenario": _anywhere("scenario", "task_id"),
+    "protocol": _anywhere("protocol"),
+    "group": _anywhere("group"),
+    "model": (*_anywhere("model"), "request.model", "request.body.model", "response.model"),
+    "date": (*_anywhere("created", "created_at", "timestamp", "date"), "response.created", "response.body.created"),
+    "score": _anywhere("score"),
+    "expected": _anywhere("expected", "reference", "answer"),
+}
+"""Where each value is looked for, in order."""
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """`trial.outcome` is the recorded score. Where the record lists several right answers, `expected` is the first."""
+
+    trial: Trial
+    expected: str | None
+    place: str
+    also_accepted: tuple[str, ...] = ()
+
+    @property
+    def reply_at(self) -> int | None:
+        """The index of the assistant's last turn. A log often goes on after it, with the user's thanks."""
+        turns = self.trial.conversation.turns
+        return max((index for index, turn in enumerate(turns) if turn.speaker is Seat.TARGET), default=None)
+
+
+def read_messages(path: str | Path, fields: Mapping[str, str] | None = None) -> list[Recorded]:
+    """In the order of the file. `fields` gives the dotted path of any of `FIELDS` that the log keeps elsewhere."""
+    lines = [Value.of(record) for record in read_records(path, BareList("messages", item_key="role"))]
+    paths = dict(FIELDS)
+    for name, field in (fields or {}).items():
+        if name not in FIELDS:
+            raise InputError(f"{name!r} is not a field of a message log; they are {', '.join(FIELDS)}")
+        if all(line.at(field).absent for line in lines):
+            raise InputError(f"{path}: no record has `{field}`, which was named as the field for {name}")
+        paths[name] = (field,)
+    numbering = Numbering()
+    recorded = [_read(line, number, paths, numbering) for number, line in enumerate(lines, start=1)]
+    numbering.warn_of_repeats(path)
+    return recorded
+
+
+def _read(line: Value, number: int, paths: Mapping[str, Sequence[str]], numbering: Numbering) -> Recorded:
+    found = {name: line.at(*places) for name, places in paths.items()}
+    protocol = found["protocol"].name() or PROTOCOL
+    scenario = found["scenario"].label() or found["id"].label() or f"record-{number}"
+    run, conversation_id = numbering.take(protocol, scenario, found["id"].label())
+    conversation = _conversation(conversation_id, line, found["messages"])
+    score = found["score"].score()
+    trial = Trial(
+        protocol,
+        scenario,
+        run,
+        conversation,
+        outcome=None if conversation.failed else score,
+        group=found["group"].name(),
+        date=found["date"].date() or found["messages"].at("0.timestamp", "0.created_at").date(),
+        model=found["model"].label(),
+    )
+    answers = _answers(found["expected"])
+    return Recorded(trial, answers[0] if answers else None, line.record.place, tuple(answers[1:]))
+
+
+def _conversation(conversation_id: str, line: Value, messages: Value) -> Conversation:
+    expected = "a list of messages; each record holds one whole conversation"
+    turns = [read_turn(message) for message in messages.items(expected)]
+    if not turns:
+        raise messages.wrong(expected)
+    choice = line.at("response.choices.0", "response.body.choices.0", "choices.0")
+    if not choice.absent:
+        message = choice.at("message")
+        if isinstance(message.raw, dict) and message.at("role").absent:
+            message = replace(message, raw=message.raw | {"role": "assistant"})
+        turns.append(read_turn(message, choice.at("finish_reason").text()))
+    elif turns[-1].speaker is not Seat.TARGET:
+        if isinstance((response := line.at("response")).raw, str) and not response.absent:
+            turns.append(read_turn(replace(response, raw={"role": "assistant", "content": response.raw})))
+        elif line.at("response.error", "response.body.error", "error").raw:
+            # The provider's own words may quote a key.
+            return Conversation(conversation_id, tuple(turns), Ending.FAILED, "the log records an error for the reply")
+    if not said_by(Seat.TARGET, turns):
+        return Conversation(conversation_id, tuple(turns), Ending.FAILED, "the log holds no reply of the assistant")
+    return Conversation(conversation_id, tuple(turns), Ending.COMPLETE)
+
+
+def _answers(expected: Value) -> list[str]:
+    answers = []
+    for answer in expected.items("a list") if isinstance(expected.raw, list) else [expected]:
+        if isinstance(answer.raw, dict | list):
+            raise answer.wrong("text or a number, or a list of them")
+        if not answer.absent:
+            answers.append(f"{Decimal(str(answer.raw)):f}" if type(answer.raw) is float else str(answer.raw).strip())
+    return answers

@@ -1,0 +1,95 @@
+"""Reads one chat message of a log as a turn."""
+
+import json
+from dataclasses import replace
+
+from sparring.evaluation.logs.values import Value
+from sparring.rollout.conversation import Seat, Stop, ToolCall, Turn, Voice
+from sparring.rollout.reasoning import ReasoningTags
+
+_SPEAKERS: dict[str, Seat | Voice] = {
+    "system": Voice.SYSTEM,
+    "developer": Voice.SYSTEM,
+    "user": Seat.SIMULATOR,
+    "assistant": Seat.TARGET,
+    "tool": Voice.TOOL,
+    "function": Voice.TOOL,
+}
+_STOPS = {"length": Stop.LENGTH, "content_filter": Stop.REFUSED}
+_THOUGHTS = ("thinking", "reasoning", "redacted_thinking")
+_TAGS = ReasoningTags()
+
+
+def read_turn(message: Value, finish_reason: str = "") -> Turn:
+    if not isinstance(message.raw, dict):
+        raise message.wrong("a message: an object with `role` and `content`")
+    role = message.at("role")
+    speaker = _SPEAKERS.get(role.text().strip().lower())
+    if speaker is None:
+        raise role.wrong(f"one of {', '.join(_SPEAKERS)}")
+    if speaker is not Seat.TARGET and "content" not in (key.strip().lower() for key in message.raw):
+        raise message.at("content").wrong("text, a list of parts, or null")
+    turn = _content(Turn(speaker, ""), message.at("content"))
+    if speaker is Seat.TARGET:
+        return _reply(turn, message, finish_reason or message.at("finish_reason").text())
+    if speaker is Seat.SIMULATOR and not _only_tool_results(message.at("content")):
+        return turn
+    return replace(turn, speaker=Voice.TOOL if speaker is Seat.SIMULATOR else speaker, visible_to=(Seat.TARGET,))
+
+
+def _content(turn: Turn, content: Value) -> Turn:
+    """`turn` with `content` added: text, one part, or a list of parts."""
+    if content.raw is None or type(content.raw) in (str, int, float):
+        return replace(turn, text=_joined(turn.text, "" if content.raw is None else str(content.raw)))
+    if not isinstance(content.raw, dict):
+        for part in content.items("text, a list of parts, or null"):
+            turn = _content(turn, part)
+        return turn
+    kind = content.at("type").text().strip().lower()
+    if kind in _THOUGHTS:
+        return replace(turn, reasoning=_joined(turn.reasoning, content.at("thinking", "text").text()))
+    if kind == "refusal":
+        return replace(_content(turn, content.at("refusal", "text")), stop=Stop.REFUSED)
+    if kind == "tool_use":
+        return replace(turn, tool_calls=(*turn.tool_calls, _call(content)))
+    if (words := content.at("text", "text.value", "content")).raw is not None:
+        return _content(turn, words.at("value") if isinstance(words.raw, dict) else words)
+    if not kind:  # a tool's result, logged as the object it was
+        return replace(turn, text=_joined(turn.text, json.dumps(content.raw, ensure_ascii=False)))
+    return turn if kind == "text" else replace(turn, text=_joined(turn.text, f"[{kind}]"))
+
+
+def _reply(turn: Turn, message: Value, finish_reason: str) -> Turn:
+    thought, text = "", turn.text
+    if text.lstrip().startswith(_TAGS.open):
+        thought, text = _TAGS.split(text, opened=False)
+    reasoning = _content(Turn(Seat.TARGET, ""), message.at("reasoning_content", "reasoning", "thinking"))
+    calls = message.at("tool_calls").items("a list of tool calls")
+    if not (legacy := message.at("function_call")).absent:
+        calls.append(legacy)
+    refusal = message.at("refusal").text()
+    return replace(
+        turn,
+        text=_joined(text, refusal),
+        reasoning=_joined(reasoning.text, reasoning.reasoning, turn.reasoning, thought),
+        tool_calls=(*turn.tool_calls, *map(_call, calls)),
+        stop=Stop.REFUSED if refusal else _STOPS.get(finish_reason.lower(), turn.stop),
+    )
+
+
+def _call(call: Value) -> ToolCall:
+    name = call.at("function.name", "custom.name", "name")
+    if name.absent:
+        raise name.wrong("the name of a tool")
+    arguments = call.at("function.arguments", "custom.input", "arguments", "args", "input").raw
+    written = arguments if isinstance(arguments, str) else json.dumps(arguments or {}, ensure_ascii=False)
+    return ToolCall(call.at("id").label(), name.text(), written)
+
+
+def _only_tool_results(content: Value) -> bool:
+    parts = content.items("a list") if isinstance(content.raw, list) else []
+    return {part.at("type").text() for part in parts} == {"tool_result"}
+
+
+def _joined(*texts: str) -> str:
+    return "\n".join(filter(None, texts))
