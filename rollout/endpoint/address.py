@@ -37,7 +37,7 @@ class Address:
         self.headers = _credentials(base, key)
         self._base = base.with_user(None)
         secrets = {key, *_secrets(base), *(_secrets(self.proxy) if self.proxy else ())} - {""}
-        spellings = {form for word in secrets for form in (word, quote(word, safe=""), json.dumps(word)[1:-1])}
+        spellings = {spelling for secret in secrets for spelling in _spellings(secret)}
         self._secrets = sorted(spellings, key=lambda secret: (-len(secret), secret))
 
     def route(self, path: str) -> URL:
@@ -69,7 +69,7 @@ def _base(url: str, label: str) -> URL:
         sound = parsed.host and parsed.host.encode("idna") and parsed.port
     except (ValueError, IndexError):
         sound = False
-    if not sound or re.search("[^/]@", parsed.path) or "@" in parsed.fragment:
+    if not sound or re.search("[^/]@", parsed.path) or "@" in "".join([*parsed.query, parsed.fragment]):
         raise InputError(f"{wrong}: its host or port cannot be read (in a login, percent-encode / ? # and @)")
     path = parsed.raw_path.rstrip("/").removesuffix("/chat/completions")
     return parsed.with_path(path, encoded=True).with_query(parsed.query)
@@ -95,6 +95,11 @@ def _secrets(url: URL) -> Iterator[str]:
     for name, _, value in (pair.partition("=") for pair in url.raw_query_string.split("&")):
         if name not in _OPEN_PARAMETERS:
             yield value
+
+
+def _spellings(secret: str) -> tuple[str, ...]:
+    in_json = json.dumps(secret)[1:-1]
+    return secret, quote(secret, safe=""), in_json, in_json.replace("/", "\\/")
 
 
 def _proxy(base: URL) -> URL | None:
