@@ -58,7 +58,7 @@ def draw(chart: Chart, phases: Sequence[Phase]) -> Drawing:
 
     x = Scale(min(steps) - 0.5, max(steps) + 0.5, FRAME.left, FRAME.right)
     values = [0.0, 1.0] if chart.share else [0.0, *(value for _, value in points)]
-    y_ticks = _ticks(min(values), max(values)) if any(values) else _ticks(0, 1)
+    y_ticks = ticks(min(values), max(values)) if any(values) else ticks(0, 1)
     y = Scale(y_ticks[0], y_ticks[-1], FRAME.bottom, FRAME.top)
     bands = [(phase, x(phase.first - 0.5), round(x(phase.last + 0.5) - x(phase.first - 0.5), 1)) for phase in phases]
     return Drawing(
@@ -66,9 +66,9 @@ def draw(chart: Chart, phases: Sequence[Phase]) -> Drawing:
         window,
         # Shading too narrow to tell apart would only add to the file.
         bands=[(phase, left, width) for phase, left, width in bands if width >= 1],
-        x_ticks=[(x(tick), f"{tick:.0f}") for tick in _ticks(x.low, x.high, least=1) if x.low <= tick <= x.high],
+        x_ticks=[(x(tick), f"{tick:.0f}") for tick in ticks(x.low, x.high, least=1) if x.low <= tick <= x.high],
         y_ticks=[(y(tick), f"{100 * tick:.3g}%" if chart.percent else f"{tick:.3g}") for tick in y_ticks],
-        paths=[(colour, "".join(_path(stretch, x, y) for stretch in stretches)) for colour, stretches in curves],
+        paths=[(colour, "".join(path(stretch, x, y) for stretch in stretches)) for colour, stretches in curves],
         probes=[
             (x(step + 0.5), y(at.value), y(at.low), y(at.high), f"{at.value:.1%} [{at.low:.0%}, {at.high:.0%}]")
             for step, at in chart.probes
@@ -81,7 +81,7 @@ def _averaged(points: Sequence[Point], window: int) -> list[Point]:
     return [(fmean(step for step, _ in group), fmean(value for _, value in group)) for group in groups]
 
 
-def _ticks(low: float, high: float, least: float = 0) -> list[float]:
+def ticks(low: float, high: float, least: float = 0) -> list[float]:
     """Round numbers that enclose the range."""
     rough = max((high - low) / 5, least)
     unit = 10.0 ** math.floor(math.log10(rough))
@@ -89,6 +89,6 @@ def _ticks(low: float, high: float, least: float = 0) -> list[float]:
     return [index * gap for index in range(math.floor(low / gap + 1e-9), math.ceil(high / gap - 1e-9) + 1)]
 
 
-def _path(points: Sequence[Point], x: Scale, y: Scale) -> str:
+def path(points: Sequence[Point], x: Scale, y: Scale) -> str:
     # A lone point gets a short dash, since a line needs two.
     return "M" + "L".join(f"{x(step)} {y(value)}" for step, value in points) + ("m-2 0h4" if len(points) == 1 else "")

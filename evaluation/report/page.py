@@ -1,4 +1,4 @@
-"""Gathers the report's parts and fills in its template."""
+"""Picks the page for a run, and fills in its template."""
 
 import base64
 import hashlib
@@ -7,11 +7,13 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from sparring.evaluation import tables
-from sparring.evaluation.report import curves
-from sparring.evaluation.report.drawing import FRAME, draw
-from sparring.evaluation.report.transcripts import survey
+from sparring.evaluation import tables, trial_records
+from sparring.evaluation.report import compare_page, eval_page, training_page
+from sparring.evaluation.report.drawing import FRAME
+from sparring.evaluation.report.text import visible
 from sparring.evaluation.run_folder import RunFolder, write_atomically
+
+SCRIPTS = {"training": ("turns.js", "training.js"), "eval": ("turns.js", "trial.js", "trials.js"), "compare": ()}
 
 
 def write_report(folder: RunFolder) -> Path:
@@ -20,35 +22,31 @@ def write_report(folder: RunFolder) -> Path:
 
     finished = folder.summary()
     summary = finished or {}
-    lines = list(folder.metrics())
-    phases = curves.phases(lines)
-    conversations = survey(folder)
-    fouls = curves.foul_chart(lines)
+    match summary.get("command") or _unfinished_command(folder):
+        case "eval" | "score":
+            kind, parts = "eval", eval_page.parts(folder, summary)
+        case "compare":
+            kind, parts = "compare", compare_page.parts(summary)
+        case _:
+            kind, parts = "training", training_page.parts(folder, summary)
     config = folder.path / "config.yaml"
-    style, script = _asset("report.css"), _asset("report.js")
+    style, script = _asset("report.css"), "\n".join(map(_asset, SCRIPTS[kind]))
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
         autoescape=True,
+        finalize=lambda value: visible(value) if type(value) is str else value,  # not what is already markup
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    page = environment.get_template("report.html.jinja").render(
+    page = environment.get_template(f"{kind}.html.jinja").render(
+        parts,
         name=folder.path.resolve().name,
         finished=finished is not None,
-        facts=_facts(summary, lines[-1]["step"] if lines else None),
+        facts=_facts(summary, parts["facts"]),
         warnings=summary.get("warnings", ()),
-        headline=tables.headline(summary),
-        reliability=tables.reliability(summary),
-        probes=tables.probes(summary),
         metrics=tables.all_metrics(summary),
-        gaps=tables.logprob_gaps(summary),
-        phases=phases,
         frame=FRAME,
-        game=[draw(chart, phases) for chart in curves.game_charts(lines, summary.get("probes", ()))],
-        health=[draw(chart, phases) for chart in curves.health_charts(lines)],
-        fouls=draw(fouls, phases) if fouls else None,
-        conversations=conversations,
         config=config.read_text(encoding="utf-8", errors="replace") if config.exists() else "",
         style=style,
         script=script,
@@ -59,10 +57,16 @@ def write_report(folder: RunFolder) -> Path:
     return path
 
 
-def _facts(summary: Mapping[str, Any], last_step: int | None) -> dict[str, object]:
+def _unfinished_command(folder: RunFolder) -> str:
+    return "eval" if next(folder.conversations(), {}).get("stage") == trial_records.STAGE else "train"
+
+
+def _facts(summary: Mapping[str, Any], own: Mapping[str, object]) -> dict[str, object]:
     seconds, memory = summary.get("seconds"), summary.get("peak_memory_gib")
-    facts = {name.capitalize(): summary.get(name) for name in ("command", "task", "engine", "seed")} | {
-        "Steps": last_step,
+    facts = {
+        **{name.capitalize(): summary.get(name) for name in ("command", "task", "engine")},
+        **own,
+        "Seed": summary.get("seed"),
         "Time": tables.duration(seconds) if seconds else None,
         "Peak memory": f"{memory:.1f} GiB" if memory else None,
     }

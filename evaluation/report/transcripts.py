@@ -1,4 +1,4 @@
-"""Counts the conversations of a run and picks those that the report shows, without holding the log in memory."""
+"""Counts the conversations of a training run and picks those that its report shows, a line at a time."""
 
 import json
 from collections import Counter, defaultdict
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from sparring.evaluation.report.text import fitted
 from sparring.evaluation.run_folder import RunFolder
 
 MAX_TRANSCRIPTS = 240
@@ -87,15 +88,4 @@ def _sample(kinds: list[_Spread]) -> list[dict[str, Any]]:
 def _shown(record: Record) -> dict[str, Any]:
     turns = [{key: value for key, value in turn.items() if key != "tokens"} for turn in record["turns"]]
     shown = {key: record.get(key) for key in SHOWN} | {"turns": turns, "result": result(record)}
-    return {key: _clipped(value) for key, value in shown.items()}
-
-
-def _clipped(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _clipped(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_clipped(item) for item in value]
-    if isinstance(value, str) and len(value) > MAX_TEXT:
-        half = MAX_TEXT // 2  # the answer is usually at the end
-        return f"{value[:half]}\n[… {len(value) - 2 * half:,} characters left out of the report …]\n{value[-half:]}"
-    return value
+    return {key: fitted(value, MAX_TEXT) for key, value in shown.items()}

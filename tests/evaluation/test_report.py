@@ -1,12 +1,10 @@
 import json
 import re
-import shutil
-
-import pytest
 
 from sparring.evaluation.report import curves, transcripts, write_report
 from sparring.evaluation.report.drawing import FRAME, draw
 from sparring.evaluation.run_folder import RunFolder
+from tests.evaluation.browser import chromium, visiting
 from tests.evaluation.synthetic import record, summary, write_run
 
 MARKUP = "</script><script>document.title = 'ran'</script><!-- <b>{{ 7 * 7 }}</b>"
@@ -96,10 +94,6 @@ def test_a_failure_of_the_infrastructure_is_nobodys_win():
 
 
 def test_in_a_browser_filters_work_and_text_stays_text(tmp_path):
-    playwright = pytest.importorskip("playwright.sync_api")
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("no chromium on PATH")
     folder = write_run(tmp_path)
     turns = [{"speaker": "target", "text": MARKUP}, {"speaker": "note", "text": "\ud800", "visible_to": ["simulator"]}]
     fouls = [{"reason": MARKUP, "detail": MARKUP, "spoils": False}]
@@ -107,15 +101,7 @@ def test_in_a_browser_filters_work_and_text_stays_text(tmp_path):
     folder.append_conversations([record(stage="probe", scenario=MARKUP, turns=turns, fouls=fouls, rows=rows)])
     folder.write_summary(summary() | {"warnings": [MARKUP + "\ud800"]})
     (tmp_path / "config.yaml").write_text(MARKUP)
-    address = write_report(folder).as_uri()
-    requests, errors = [], []
-    with playwright.sync_playwright() as driver:
-        flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-        tab = driver.chromium.launch(executable_path=chromium, args=flags).new_page()
-        tab.on("request", lambda request: requests.append(request.url))
-        tab.on("console", lambda message: errors.append(message.text))  # where a breach of the policy shows
-        tab.on("pageerror", lambda error: errors.append(error))
-        tab.goto(address)
+    with chromium() as browser, visiting(browser, write_report(folder)) as tab:
         tab.select_option("[name=seat]", "target")
         tab.select_option("[name=result]", "foul")
         assert tab.locator("#list button").count() == 21
@@ -128,4 +114,3 @@ def test_in_a_browser_filters_work_and_text_stays_text(tmp_path):
         tab.select_option("[name=stage]", "after")
         assert "No conversation matches" in tab.inner_text("#conversation")
         assert (tab.locator("b").count(), tab.locator("script").count()) == (0, 2)
-    assert (requests, errors) == ([address], [])

@@ -1,46 +1,13 @@
-// The transcript browser. Text enters the page only as text nodes, never as HTML.
-"use strict";
+// The training report's transcript browser.
 
 const sample = JSON.parse(document.getElementById("sample").textContent);
 const filters = [...document.querySelectorAll(".filters select")];
 const list = document.getElementById("list");
 const pane = document.getElementById("conversation");
-const SPEAKERS = { simulator: "Simulator (user)", target: "Target (assistant)", system: "System", note: "Note", tool: "Tool" };
-const CUTS = { length: "cut at max_tokens", context: "cut by the context limit" };
 
-function element(tag, className, ...children) {
-  const node = document.createElement(tag);
-  node.className = className;
-  node.append(...children.filter(Boolean));
-  return node;
-}
-
-const joined = (...parts) => parts.filter(Boolean).join(" · ");
 const figure = (name, value) => value != null && `${name} ${Number(value.toFixed(3))}`;
 const badge = (record) => element("span", `badge ${record.result.replace(" ", "-")}`, record.result);
 const place = (record) => joined(record.stage, record.protocol, record.step != null && `step ${record.step}`);
-const aside = (kind, label, text) => element("div", `aside ${kind}`, element("small", "", label), text);
-
-function turnView(turn) {
-  const readers = turn.visible_to ?? ["simulator", "target"];
-  const hidden = readers.length < 2;
-  const isBrief = turn.speaker === "system" && hidden && readers[0] === "simulator";
-  const label = joined(
-    isBrief ? "Brief" : SPEAKERS[turn.speaker],
-    hidden && (readers.length ? `seen only by the ${readers[0]}` : "seen by neither seat"),
-    CUTS[turn.stop],
-  );
-  const calls = turn.tool_calls ?? [];
-  return element(
-    "div",
-    `turn ${turn.speaker} ${hidden ? "private" : ""}`,
-    element("small", "", label),
-    turn.reasoning && aside("private", "Reasoning", turn.reasoning),
-    turn.text || (!calls.length && element("em", "", "(empty)")),
-    ...calls.map((call) => aside("", "Tool call", `${call.name}(${call.arguments})`)),
-    turn.written != null && turn.written !== turn.text && aside("private", "As written", turn.written),
-  );
-}
 
 function rowsView(record) {
   const span = ([text, trained]) => element(trained ? "mark" : "span", "", text);
@@ -63,14 +30,12 @@ function show(record, button) {
     figure("reward", record.reward) || (record.stage === "train" && "dropped"),
     `ending: ${record.ending}`,
   );
-  const foulView = (foul) =>
-    element("p", "notice warning", element("strong", "", `Foul: ${foul.reason}${foul.spoils ? ", which spoils the task" : ""}. `), foul.detail);
   const parts = [
     element("h3", "", `${record.scenario ?? record.id} `, badge(record)),
     element("p", "note", facts),
     record.error && element("p", "notice warning", record.error),
     ...(record.fouls ?? []).map(foulView),
-    element("div", "chat", ...record.turns.map(turnView)),
+    element("div", "chat", ...record.turns.map((turn) => turnView(turn))),
     record.rows?.length && rowsView(record),
   ];
   pane.replaceChildren(...parts.filter(Boolean));

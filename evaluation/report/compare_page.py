@@ -1,0 +1,76 @@
+"""What the report of `compare` shows."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from sparring.evaluation import eval_tables
+from sparring.evaluation.report.plots import Span, differences, estimate
+from sparring.evaluation.tables import Cell, Table, counted, percent_cell
+
+Summary = Mapping[str, Any]
+
+_NOT_RATES = ("ratio", "answer_growth")  # they have no place on an axis of points
+_COLOURS = {1: "better", -1: "worse", 0: "plain"}
+
+
+def parts(summary: Summary) -> dict[str, Any]:
+    others = [run["name"] for run in summary["runs"] if run["name"] != summary["baseline"]]
+    spans = {name: rows for name in others if (rows := _spans(summary, name))}
+    note = "Paired differences in points, with 95% intervals. Green is better, red is worse, and grey includes zero."
+    return {
+        "facts": {"Baseline": summary["baseline"], "Runs": len(summary["runs"])},
+        "verdicts": {name: _verdict(rows) for name, rows in spans.items()},
+        "forests": differences(note, {f"{name} against {summary['baseline']}": rows for name, rows in spans.items()}),
+        "figures": eval_tables.comparison(summary),
+        "settings": _settings(summary),
+        "changes": [table for name in others for sign in (-1, 1) if (table := _changes(summary, name, sign))],
+    }
+
+
+def _spans(summary: Summary, run: str) -> list[Span]:
+    spans = []
+    for row in summary["rows"]:
+        found = next(cell["difference"] for cell in row["cells"] if cell["run"] == run)
+        if found and row["metric"].rpartition("/")[2] not in _NOT_RATES:
+            at = estimate(found["value"], found["low"], found["high"])
+            cell = percent_cell(at.value, (found["low"], found["high"]), signed=True)
+            colour = _COLOURS[cell.sign if row["higher_is_better"] else -cell.sign]
+            spans.append(Span(row["metric"], colour, at, cell.text, cell.interval))
+    return spans
+
+
+def _verdict(spans: list[Span]) -> str:
+    better, worse = (sum(span.colour == _COLOURS[sign] for span in spans) for sign in (1, -1))
+    if not better and not worse:
+        return f"shows no clear difference from the baseline on {counted(len(spans), 'figure')}."
+    return f"is better than the baseline on {better} of {counted(len(spans), 'figure')}, and worse on {worse}."
+
+
+def _settings(summary: Summary) -> Table:
+    def cell(settings: Mapping[str, Any], key: str) -> Cell:
+        value = settings.get(key, "not set")
+        return Cell(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
+    runs = summary["runs"]
+    keys = sorted({key for run in runs for key in run["settings"]})
+    rows = [[Cell(key), *(cell(run["settings"], key) for run in runs)] for key in keys]
+    rows.append([Cell("Folder"), *(Cell(run["path"]) for run in runs)])
+    note = "" if keys else "The runs have the same settings."
+    return Table("Settings that differ", ["", *(run["name"] for run in runs)], rows, note)
+
+
+def _changes(summary: Summary, run: str, sign: int) -> Table | None:
+    moves = [(move["value"] - move["baseline"], move) for move in summary["changes"] if move["run"] == run]
+    rows = [
+        [
+            Cell(move["scenario"]),
+            Cell(move["protocol"]),
+            *(percent_cell(move[side], None) for side in ("baseline", "value")),
+            Cell(f"{100 * change:+.1f}", sign=sign),
+        ]
+        for change, move in sorted(moves, key=lambda item: -abs(item[0]))
+        if change * sign > 0
+    ]
+    title = f"{'Rose' if sign > 0 else 'Fell'} in {run}"
+    return Table(title, ["Scenario", "Protocol", "Baseline", "This run", "Change"], rows) if rows else None

@@ -1,0 +1,28 @@
+"""What the report of `train` shows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sparring.evaluation import tables
+from sparring.evaluation.report import curves
+from sparring.evaluation.report.drawing import draw
+from sparring.evaluation.report.transcripts import survey
+from sparring.evaluation.run_folder import RunFolder
+
+
+def parts(folder: RunFolder, summary: Mapping[str, Any]) -> dict[str, Any]:
+    lines = list(folder.metrics())
+    phases = curves.phases(lines)
+    fouls = curves.foul_chart(lines)
+    return {
+        "facts": {"Steps": lines[-1]["step"] if lines else None},
+        "headline": tables.headline(summary),
+        "reliability": tables.reliability(summary),
+        "probes": tables.probes(summary),
+        "gaps": tables.logprob_gaps(summary),
+        "phases": phases,
+        "game": [draw(chart, phases) for chart in curves.game_charts(lines, summary.get("probes", ()))],
+        "health": [draw(chart, phases) for chart in curves.health_charts(lines)],
+        "fouls": draw(fouls, phases) if fouls else None,
+        "conversations": survey(folder),
+    }
