@@ -82,7 +82,7 @@ def _single(figure: Figure) -> Estimate | None:
         if set(shares) <= {0.0, 1.0}:
             return _holding(value, mean_estimate(shares))
     sums = _resampled_sums(rows, _ends(figure))
-    return _interval(value, sums[:, 0] / sums[:, 1], len(rows))
+    return _interval(value, sums[:, 0] / sums[:, 1])
 
 
 def _joint(before: Figure, after: Figure) -> Estimate | None:
@@ -90,8 +90,11 @@ def _joint(before: Figure, after: Figure) -> Estimate | None:
     if first is None or second is None:
         return None
     rows = _rows([before, after])
+    if before.scale is Scale.SHARE and (rows[:, 1::2] == 1).all():
+        changes = {key: after.terms[key][0] - score for key, (score, _) in before.terms.items()}
+        return _single(Figure.mean(changes, Scale.GAP))
     sums = _resampled_sums(rows, np.hstack([_ends(before), _ends(after)[::-1]]))
-    return _interval(second - first, sums[:, 2] / sums[:, 3] - sums[:, 0] / sums[:, 1], len(rows))
+    return _interval(second - first, sums[:, 2] / sums[:, 3] - sums[:, 0] / sums[:, 1])
 
 
 def _value(figure: Figure) -> float | None:
@@ -123,9 +126,9 @@ def _ends(figure: Figure) -> Array:
 
 def _resampled_sums(rows: Array, ends: Array) -> Array:
     # Equal rows share one draw, which is what makes a large benchmark quick.
-    distinct, counts = np.unique(rows, axis=0, return_counts=True)
+    distinct, counts = np.unique(rows.round(12), axis=0, return_counts=True)
     rng = np.random.default_rng(0)
-    sums: Array = rng.standard_gamma(1 / len(distinct), size=(RESAMPLES, 2)) @ ends
+    sums: Array = rng.standard_gamma(2 / (len(distinct) + 1), size=(RESAMPLES, 2)) @ ends
     if len(distinct) <= MOST_DRAWN:
         sums += rng.standard_gamma(counts, size=(RESAMPLES, len(counts))) @ distinct
     else:
@@ -134,7 +137,7 @@ def _resampled_sums(rows: Array, ends: Array) -> Array:
     return sums
 
 
-def _interval(value: float, resampled: Array, count: int) -> Estimate:
+def _interval(value: float, resampled: Array) -> Estimate:
     low, high = np.percentile(resampled, [2.5, 97.5])
     return _holding(value, Estimate(value, float(low), float(high)))
 

@@ -57,6 +57,18 @@ def write_eval_run(path, scenarios=30, runs=4, *, protocols=PROTOCOLS, finished=
     return folder
 
 
+def write_scores(path, scores, *, protocol="sharded", config=None, **facts):
+    """A finished run of one protocol. `scores` has a score, or a list of runs' scores, for each scenario in turn."""
+    runs = [score if isinstance(score, list) else [score] for score in scores]
+    played = [trial(str(n), x, protocol=protocol, run=run) for n, xs in enumerate(runs) for run, x in enumerate(xs)]
+    folder = RunFolder(path)
+    folder.append_conversations(map(trial_to_record, played))
+    figures = summarize(played, protocols=None, multi_turn="sharded", single_turn="full")
+    folder.write_summary({"command": "eval"} | figures | facts)
+    (path / "config.yaml").write_text(yaml.safe_dump({"version": 1, "out": str(path), "seed": 0} | (config or {})))
+    return folder
+
+
 def _play(rng, protocol, scenario, run, facts, chance, labels):
     lines = ["How many things are in stock?", *(f"There are {count} {good}." for count, good in facts)]
     lines = [" ".join(lines)] if protocol in SINGLE_TURN else lines

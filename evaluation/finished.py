@@ -1,0 +1,100 @@
+"""Finished runs read back from their folders, and paired scenario by scenario."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sparring.evaluation.figures import Results
+from sparring.evaluation.resampling import Figure, paired_difference
+from sparring.evaluation.run_folder import CONVERSATIONS, SUMMARY, RunFolder
+from sparring.evaluation.statistics import Estimate
+from sparring.evaluation.tallies import tally_up
+from sparring.evaluation.trial_records import trials_of
+from sparring.rollout.errors import InputError
+
+CONFIG = "config.yaml"
+MEASURING = ("eval", "score", "train")
+
+_TRAINING = {"protocols": ["full", "sharded"], "multi_turn": "sharded", "single_turn": "full"}
+_SPLIT = "held_out/"  # training puts this before ids that an evaluation gives bare
+
+
+def is_run(folder: RunFolder) -> bool:
+    return any((folder.path / name).is_file() for name in (CONFIG, SUMMARY, CONVERSATIONS))
+
+
+def summary_of(folder: RunFolder) -> dict[str, Any] | None:
+    """None for a run that has not finished; an `InputError` for what is no run at all."""
+    try:
+        if not is_run(folder):
+            cause = f"it holds no {SUMMARY} or {CONFIG}" if folder.path.is_dir() else "there is no such folder"
+            raise InputError(f"{folder.path} is not a run folder: {cause}")
+        return folder.summary()
+    except OSError as error:
+        raise InputError(f"{folder.path} cannot be read: {error.strerror}") from None
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    """The figures of an `eval` or `score` run, or of a `train` run after training."""
+
+    command: str
+    results: Results
+    figures: Mapping[str, Figure]
+    fingerprints: Mapping[str, str]
+
+    @classmethod
+    def read(cls, folder: RunFolder) -> "FinishedRun":
+        summary = summary_of(folder)
+        if summary is None:
+            raise InputError(f"the run in {folder.path} has not finished")
+        command = summary.get("command")
+        if command not in MEASURING:
+            raise InputError(f"{folder.path} is a run of {command}, not of eval, score or train")
+        plan, trials = (_TRAINING, trials_of(folder, "after")) if command == "train" else (summary, trials_of(folder))
+        tallies = tally_up(replace(trial, scenario=trial.scenario.removeprefix(_SPLIT)) for trial in trials)
+        if not tallies:
+            raise InputError(f"{folder.path / CONVERSATIONS} is missing or empty, and runs are paired by what it holds")
+        results = Results.of(tallies, plan.get("protocols"), plan.get("multi_turn"), plan.get("single_turn"))
+        figures = {name: figure for name, figure in results.figures().items() if figure.terms}
+        fingerprints = {key.removeprefix(_SPLIT): value for key, value in (summary.get("fingerprints") or {}).items()}
+        return cls(command, results, figures, fingerprints)
+
+    @property
+    def scenarios(self) -> set[str]:
+        """Those with a score."""
+        return {scenario for figure in self.figures.values() for scenario in figure.terms}
+
+    def source(self, metric: str) -> tuple[str | None, ...]:
+        """The protocols behind a figure whose name does not give them."""
+        if metric in ("gap", "ratio"):
+            return self.results.multi_turn, self.results.single_turn
+        return () if "/" in metric else (self.results.main,)
+
+
+@dataclass(frozen=True)
+class Pair:
+    baseline: FinishedRun
+    run: FinishedRun
+
+    @property
+    def protocols(self) -> list[str]:
+        return [protocol for protocol in self.baseline.results.tallies if protocol in self.run.results.tallies]
+
+    def same_content(self, scenario: str) -> bool:
+        """Different files reuse ids. Without a fingerprint on both sides, the id has to do."""
+        before, after = self.baseline.fingerprints.get(scenario), self.run.fingerprints.get(scenario)
+        return not before or not after or before == after
+
+    def shared(self, metric: str) -> set[str]:
+        before, after = self.baseline.figures.get(metric), self.run.figures.get(metric)
+        if before is None or after is None or self.baseline.source(metric) != self.run.source(metric):
+            return set()
+        return set(filter(self.same_content, before.terms.keys() & after.terms.keys()))
+
+    def difference(self, metric: str) -> Estimate | None:
+        """The run less the baseline. None where they have no scenario to pair."""
+        shared = self.shared(metric)
+        if not shared:
+            return None
+        return paired_difference(self.baseline.figures[metric].among(shared), self.run.figures[metric])
