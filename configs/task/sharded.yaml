@@ -3,9 +3,9 @@ task:
   class: sparring.tasks.sharded:Sharded
   held_out: 0.1
   held_out_data: null
-  kinds: null  # all, or a list of math, actions, code, database, data2text, summary, translation
+  kinds: null  # all, or a list of math, actions, code, database, data2text, summary, translation, qa
   official: false  # true reproduces the benchmark's own scorers, faults included
-  sandbox: auto
+  sandbox: auto  # or bubblewrap, namespaces; none runs model-written code unconfined
   databases: null  # the folder of the SQLite files that `database` records name
 target:
   max_tokens: 96

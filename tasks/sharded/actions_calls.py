@@ -59,9 +59,8 @@ def _nodes(text: str) -> list[ast.expr]:
     except SyntaxError:
         return _official_nodes(text)
     nodes = [node for statement in statements for node in _items(statement, ast.Tuple)]
-    if not nodes:
-        raise ValueError("no calls")
-    return _items(nodes[0], ast.List) if len(nodes) == 1 else nodes
+    nodes = _items(nodes[0], ast.List) if len(nodes) == 1 else nodes
+    return nodes if nodes and all(isinstance(node, ast.Call) for node in nodes) else _official_nodes(text)
 
 
 def _official_nodes(text: str) -> list[ast.expr]:

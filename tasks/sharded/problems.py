@@ -11,8 +11,11 @@ from pathlib import Path
 from sparring.rollout.errors import InputError
 from sparring.tasks.records import Record, read_records
 from sparring.tasks.sharded.actions_checker import ActionsChecker
+from sparring.tasks.sharded.answer_checker import AnswerChecker
 from sparring.tasks.sharded.bleu_checkers import Data2TextChecker, TranslationChecker
 from sparring.tasks.sharded.checker import DEFAULT_RULES, Checker, Rules
+from sparring.tasks.sharded.code_checker import CodeChecker
+from sparring.tasks.sharded.database_checker import DatabaseChecker
 from sparring.tasks.sharded.math_checker import MathChecker
 from sparring.tasks.sharded.summary_checker import SummaryChecker
 
@@ -21,9 +24,12 @@ log = logging.getLogger("sparring")
 KINDS: dict[str, Callable[[Record, Rules], Checker]] = {
     "math": MathChecker.read,
     "actions": ActionsChecker.read,
+    "code": CodeChecker.read,
+    "database": DatabaseChecker.read,
     "data2text": Data2TextChecker.read,
     "summary": SummaryChecker.read,
     "translation": TranslationChecker.read,
+    "qa": AnswerChecker.read,
 }
 
 _SPELLINGS = {

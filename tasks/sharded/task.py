@@ -13,13 +13,13 @@ from sparring.rollout.conversation import Turn
 from sparring.rollout.errors import InputError
 from sparring.rollout.seeds import derive_seed
 from sparring.tasks.base import Scenario, Split
+from sparring.tasks.sandbox import MODES
 from sparring.tasks.sharded.checker import Checker, Rules
 from sparring.tasks.sharded.problems import KINDS, Problem, kind_named, read_problems
 from sparring.tasks.verbatim import BRIEF, VerbatimTask
 
 log = logging.getLogger("sparring")
 
-SANDBOXES = ("auto", "none")
 _ACKNOWLEDGEMENT = "Go on."
 _HASHES = 2**63  # the range of `derive_seed`
 
@@ -48,8 +48,8 @@ class Sharded(VerbatimTask):
             raise InputError(f"task.held_out is {held_out!r}, but it must be a share from 0 to 1")
         if not isinstance(official, bool):
             raise InputError(f"task.official is {official!r}, but it must be true or false")
-        if sandbox not in SANDBOXES:
-            raise InputError(f"task.sandbox is {sandbox!r}, but it must be one of {', '.join(SANDBOXES)}")
+        if sandbox not in MODES:
+            raise InputError(f"task.sandbox is {sandbox!r}, but it must be one of {', '.join(MODES)}")
         self._data, self._held_out, self._held_out_data = _file("task.data", data), held_out, held_out_data
         rules, chosen = Rules(official, sandbox, _databases(databases)), _kinds(kinds)
         self.problems = tuple(read_problems(data, rules, chosen))
@@ -78,15 +78,10 @@ class Sharded(VerbatimTask):
         return len(self._problems[split])
 
     def scenario(self, split: Split, index: int) -> Scenario:
-        problem = self._problems[split][index]
-        return Scenario(
-            id=f"{split}/{problem.id}",  # two files may use one `task_id` for different problems
-            facts=problem.shards,
-            answer=problem.checker,
-            system=problem.checker.system,
-            brief=BRIEF,
-            full=problem.checker.question,
-        )
+        return scenario_of(self._problems[split][index], split)
+
+    def problems_of(self, split: Split) -> Sequence[Problem]:
+        return self._problems[split]
 
     def score(self, scenario: Scenario, reply: str) -> float:
         return _checker(scenario).score(reply)
@@ -96,6 +91,17 @@ class Sharded(VerbatimTask):
 
     def demonstrate(self, scenario: Scenario, turns: Sequence[Turn]) -> str | None:
         return _checker(scenario).solution() if self.complete(scenario, turns) else _ACKNOWLEDGEMENT
+
+
+def scenario_of(problem: Problem, split: Split) -> Scenario:
+    return Scenario(
+        id=f"{split}/{problem.id}",  # two files may use one `task_id` for different problems
+        facts=problem.shards,
+        answer=problem.checker,
+        system=problem.checker.system,
+        brief=BRIEF,
+        full=problem.checker.question,
+    )
 
 
 def _checker(scenario: Scenario) -> Checker:

@@ -3,12 +3,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sparring.tasks.records import Record, read_records
+from sparring.tasks.sharded.checker import Rules
 from sparring.tasks.sharded.math_checker import MathChecker
 from tests.shared_data import shared_file
 
 
-def checker(answer, question="Ann works 20 days for 16 coins. What does she keep?"):
-    return MathChecker.read(Record("test", {"question": question, "answer": answer}))
+def checker(answer, question="Ann works 20 days for 16 coins. What does she keep?", official=False):
+    return MathChecker.read(Record("test", {"question": question, "answer": answer}), Rules(official=official))
 
 
 @pytest.mark.parametrize(
@@ -66,12 +67,55 @@ def test_a_reply_that_commits_to_the_answer_earns_one(answer, reply):
         "-18",
         "180",
         "1.8",
+        r"\boxed{\frac{1}{8}}",
         "18,000",
         "9 * 2 = 18, and 18 + 1 = 19",
     ],
 )
 def test_listing_hedging_silence_and_near_misses_earn_nothing(reply):
     assert checker(18).score(reply) == 0
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("How many days does she work?", None),
+        ("So she works 20 days. How much does she spend?", None),
+        ("She has 16 coins so far. Please tell me the rest.", None),
+        ("That makes 320 coins. I still need to know what she spends.", None),
+        ("She keeps 16 coins. Anything else?", "16"),
+        ("I need to know the rate. Say it is 2. She keeps 1,800.", "1800"),
+        ("She keeps 18 coins. If you provide more details, I can update this.", "18"),
+        ("Answer: 16\nHow many days did you mean?", "16"),
+    ],
+)
+def test_a_reply_that_waits_for_more_is_no_attempt_whatever_the_right_answer(reply, answer):
+    assert checker(16).extract(reply) == checker(7).extract(reply) == answer
+
+
+@pytest.mark.parametrize(
+    ("answer", "span", "ours", "theirs"),
+    [
+        (1800, "$1,800.", 1, 1),
+        (-3, "-3\u00b0C", 1, 1),
+        (6, "$6.00", 1, 1),
+        (6, "", 0, 0),
+        (100, "$100.00", 1, 0),
+        (1, "$100.00", 0, 1),
+        (18, "18.0", 1, 0),
+        (18, "eighteen eggs", 1, 0),
+        (18, "minus eighteen", 0, 0),
+        (18, "16 or 18", 0, 1),
+        (4, "3/4", 0, 1),
+    ],
+)
+def test_a_quoted_span_is_compared_by_value_unless_the_official_faults_are_asked_for(answer, span, ours, theirs):
+    assert (checker(answer).check(span), checker(answer, official=True).check(span)) == (ours, theirs)
+
+
+def test_the_official_scorer_meets_the_number_as_the_reply_spelled_it():
+    official = checker(100, official=True)
+    assert [official.score(reply) for reply in ("She pays **$100.00**.", "She pays $100 in 20 days.")] == [0, 1]
 
 
 @settings(derandomize=True, deadline=None, database=None)

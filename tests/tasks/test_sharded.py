@@ -1,15 +1,19 @@
 import json
 import random
+from collections import Counter
 
 import pytest
 
 from sparring.rollout.conversation import Ending, Seat, said_by
 from sparring.rollout.errors import InputError
 from sparring.tasks.base import Split
+from sparring.tasks.sandbox import Sandbox
 from sparring.tasks.sharded import Sharded
+from sparring.tasks.sharded.problems import kind_named
 from sparring.tasks.verbatim import MARKER
 from tests.shared_data import shared_file
-from tests.tasks.play import fouls, play
+from tests.tasks.play import fouls, heard, play
+from tests.tasks.sharded_records import actions, data2text, summary, translation
 
 
 def record(n, **changes):
@@ -104,9 +108,9 @@ def test_a_held_out_file_is_never_trained_on_and_may_reuse_ids(write, caplog):
 
 def test_other_kinds_and_blank_shards_are_left_out_with_a_warning(write, caplog):
     blank = record(1, shards=[{"shard": " "}, {"shard": "Only this."}])
-    task = Sharded(write([blank, {"task_id": "a", "task": "code"}, {"task_id": "b", "task": "code"}]))
+    task = Sharded(write([blank, {"task_id": "a", "task": "chess"}, {"task_id": "b", "task": "chess"}]))
     assert task.scenario(Split.TRAIN, 0).facts == ("Only this.",)
-    assert "skipped 2 record(s) of unsupported kinds (2 code)" in caplog.text
+    assert "skipped 2 record(s) of unsupported kinds (2 chess)" in caplog.text
     assert "blank shards of 1 record(s)" in caplog.text
 
 
@@ -115,9 +119,72 @@ def test_the_kind_is_read_however_it_was_typed(write, kind):
     assert Sharded(write([record(1, task=kind)])).size(Split.TRAIN) == 1
 
 
-def test_a_file_without_math_is_refused(write):
-    with pytest.raises(InputError, match=r"shards\.json: no record .*math.* 1 code"):
-        Sharded(write([record(1, task="code")]))
+def test_a_file_without_a_known_kind_is_refused(write):
+    with pytest.raises(InputError, match=r"shards\.json: no record .*math.* 1 chess"):
+        Sharded(write([record(1, task="chess")]))
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("totto", "data2text"), ("Data-to-Text", "data2text"), ("actions_v2", "actions"), ("Python", "code")],
+)
+def test_a_kind_is_known_by_its_other_names(name, kind):
+    assert kind_named(name) == kind
+
+
+def test_the_problems_keep_the_files_order_and_can_be_chosen_by_kind(write, caplog):
+    path = write([summary(), record(2), translation(), record(1), actions()])
+    assert [problem.kind for problem in Sharded(path).problems] == ["summary", "math", "translation", "math", "actions"]
+    assert not caplog.text
+    assert [problem.id for problem in Sharded(path, kinds=["Math", "data2text"]).problems] == ["pens/2", "pens/1"]
+    assert "no record of the kind(s) data2text" in caplog.text
+
+
+def test_summaries_can_be_read_but_not_trained_on(write, caplog):
+    task = Sharded(write([summary()]))
+    assert len(task.problems) == 1
+    with pytest.raises(InputError, match=r"only a judge .*summary"):
+        task.size(Split.TRAIN)
+    mixed = Sharded(write([summary(), record(1), record(2)]))
+    assert not caplog.text
+    assert [mixed.size(split) for split in Split] == [1, 1]
+    assert "leaves out 1 record(s)" in caplog.text
+
+
+def test_each_kind_is_in_both_splits_and_moves_no_other(write):
+    math = [record(n) for n in range(40)]
+    others = [translation(task_id=n, document_de=f"Seite {n}") for n in range(2)]
+    alone, mixed = Sharded(write(math)), Sharded(write(math + others))
+    for split in Split:
+        assert questions(alone, split) < questions(mixed, split)
+        assert mixed.size(split) == alone.size(split) + 1
+
+
+def test_a_record_that_cannot_be_scored_here_is_counted_with_its_reason(write, caplog):
+    assert len(Sharded(write([actions(language="Java"), record(1)])).problems) == 1
+    assert "skipped 1 record(s) that cannot be scored here" in caplog.text
+    with pytest.raises(InputError, match="Java"):
+        Sharded(write([actions(language="Java")]))
+
+
+@pytest.mark.parametrize("make", [actions, translation, data2text])
+def test_every_checkable_kind_can_be_played_and_won(write, make):
+    task = Sharded(write([make()]))
+    scenario = task.scenario(Split.TRAIN, 0)
+    conversation = play(task, scenario, [MARKER] * len(scenario.facts))
+    assert heard(conversation) == list(scenario.facts)
+    assert task.score(scenario, task.demonstrate(scenario, conversation.turns)) == 1
+    assert task.score(scenario, "") == task.score(scenario, "Go on.") == 0
+
+
+def test_a_long_shard_of_many_lines_arrives_unchanged_and_is_no_foul(write):
+    table = "<table>" + "x" * 100 + "\n" + f"  <tr>\t<td> {MARKER} 7 </td></tr>\n\n" * 2000 + "</table>"
+    task = Sharded(write([data2text(shards=[{"shard": table}, {"shard": "From a zoo."}])]))
+    scenario = task.scenario(Split.TRAIN, 0)
+    conversation = play(task, scenario, [f"Also {MARKER} Thanks", MARKER])
+    assert heard(conversation) == [f"Also {table}\nThanks", "From a zoo."]
+    assert task.fouls(scenario, conversation.turns) == []
+    assert len(task.note(scenario, [])) < 100
 
 
 @pytest.mark.parametrize(
@@ -141,7 +208,15 @@ def test_a_bad_record_is_named_by_file_line_id_and_field(write, field, value):
 
 @pytest.mark.parametrize(
     ("option", "value"),
-    [*(("held_out", bad) for bad in (-0.1, 10, "a", True, float("nan"))), ("data", None), ("held_out_data", 3)],
+    [
+        *(("held_out", bad) for bad in (-0.1, 10, "a", True, float("nan"))),
+        *(("kinds", bad) for bad in ([], ["math", "chess"], 3)),
+        *(("databases", bad) for bad in ("no/such/folder", "", 3)),
+        ("data", None),
+        ("held_out_data", 3),
+        ("official", "yes"),
+        ("sandbox", "docker"),
+    ],
 )
 def test_a_bad_option_is_named(write, option, value):
     with pytest.raises(InputError, match=rf"task\.{option} is"):
@@ -149,10 +224,16 @@ def test_a_bad_option_is_named(write, option, value):
 
 
 @pytest.mark.parametrize(
-    ("name", "count"), [("sharded_instructions_600.json", 29), ("third_party_sharded_gsm8k_train.json", 289)]
+    ("name", "kind", "count"),
+    [
+        ("sharded_instructions_600.json", "math", 29),
+        ("sharded_instructions_600.json", "actions", 4),
+        ("sharded_translation.json", "translation", 18),
+        ("third_party_sharded_gsm8k_train.json", "math", 289),
+    ],
 )
-def test_the_scripted_user_and_the_demonstration_succeed_on_every_real_record(name, count):
-    task, rng = Sharded(shared_file(f"lost-in-conversation/{name}")), random.Random(0)
+def test_the_scripted_user_and_the_demonstration_succeed_on_every_real_record(name, kind, count):
+    task, rng = Sharded(shared_file(f"lost-in-conversation/{name}"), kinds=[kind]), random.Random(0)
     everything = [scenario for split in Split for scenario in scenarios(task, split)]
     assert len(everything) == count
     for scenario in everything:
@@ -162,3 +243,23 @@ def test_the_scripted_user_and_the_demonstration_succeed_on_every_real_record(na
         assert all(fact in read for fact in scenario.facts)
         assert task.fouls(scenario, conversation.turns) == []
         assert task.score(scenario, task.demonstrate(scenario, conversation.turns)) == 1
+
+
+def test_the_official_file_needs_a_sandbox_only_once_it_is_trained_on(monkeypatch, caplog):
+    def refuse(sandbox):
+        raise InputError("no sandbox")
+
+    monkeypatch.setattr(Sandbox, "require", refuse)
+    path = shared_file("lost-in-conversation/sharded_instructions_600.json")
+    task = Sharded(path)
+    assert Counter(problem.kind for problem in task.problems) == {"math": 29, "actions": 4, "code": 1}
+    assert "task.databases" in caplog.text
+    assert (task.blocking, Sharded(path, kinds="math,actions").blocking) == (True, False)
+    with pytest.raises(InputError, match="no sandbox"):
+        task.size(Split.TRAIN)
+
+
+def test_a_problem_without_a_known_solution_has_no_last_demonstration(write):
+    task = Sharded(write([actions(reference_answer=[{"hotel.book": {"nights": [2]}}])]))
+    scenario = task.scenario(Split.TRAIN, 0)
+    assert task.demonstrate(scenario, play(task, scenario, [MARKER * 3]).turns) is None
