@@ -35,7 +35,7 @@ async def play_held_out(
                 break
         else:  # time-outs fall on long replies, so leaving them out would bias the figures
             raise RunError(f"the held-out conversation {match.id} failed {_ATTEMPTS} times: {conversation.error}")
-        return Bout(scenario, conversation, outcome_of(task, scenario, conversation))
+        return Bout(scenario, conversation, await outcome_of(task, scenario, conversation))
 
     results = await asyncio.gather(
         *(

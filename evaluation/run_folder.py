@@ -37,16 +37,17 @@ class RunFolder:
         self.path = path
 
     def append_metrics(self, line: Mapping[str, Any]) -> None:
-        self._append(METRICS, [line])
+        self.append(METRICS, [line])
 
-    def append_conversations(self, records: Iterable[Mapping[str, Any]]) -> None:
-        self._append(CONVERSATIONS, records)
+    def append_conversations(self, records: Iterable[Mapping[str, Any]], *, sync: bool = True) -> None:
+        """Without `sync` the lines outlive a killed process, but perhaps not a power cut."""
+        self.append(CONVERSATIONS, records, sync=sync)
 
     def metrics(self) -> Iterator[dict[str, Any]]:
-        return self._read(METRICS)
+        return self.lines(METRICS)
 
     def conversations(self) -> Iterator[dict[str, Any]]:
-        return self._read(CONVERSATIONS)
+        return self.lines(CONVERSATIONS)
 
     def mark(self) -> dict[str, int]:
         """Where the logs end now. A checkpoint keeps this, to `rewind` to when it is resumed."""
@@ -95,14 +96,14 @@ class RunFolder:
         path = self.path / name
         return path.stat().st_size if path.exists() else 0
 
-    def _append(self, name: str, records: Iterable[Mapping[str, Any]]) -> None:
+    def append(self, name: str, records: Iterable[Mapping[str, Any]], *, sync: bool = True) -> None:
         text = "".join(_encode(record) for record in records)
         self.path.mkdir(parents=True, exist_ok=True)
         with (self.path / name).open("a+b") as file:
             _drop_torn_line(file)
-            _write_through(file, text)
+            _write_through(file, text, sync)
 
-    def _read(self, name: str) -> Iterator[dict[str, Any]]:
+    def lines(self, name: str) -> Iterator[dict[str, Any]]:
         path = self.path / name
         if not path.exists():
             return
@@ -114,10 +115,11 @@ class RunFolder:
                     yield _decode(line, f"{path}, line {number}")
 
 
-def _write_through(file: BinaryIO, text: str) -> None:
+def _write_through(file: BinaryIO, text: str, sync: bool = True) -> None:
     file.write(text.encode(errors="backslashreplace"))
     file.flush()
-    os.fsync(file.fileno())
+    if sync:
+        os.fsync(file.fileno())
 
 
 def _drop_torn_line(file: BinaryIO, block: int = 4096) -> None:

@@ -1,9 +1,9 @@
 """Curves and transcripts in Weights & Biases. The run folder is the record, so nothing here may fail a run."""
 
+import importlib.util
 import logging
 import netrc
 import os
-import re
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,6 +12,7 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from sparring.evaluation.run_folder import write_atomically
+from sparring.evaluation.secrets import without_secrets
 from sparring.rollout.environment import environment_set
 from sparring.rollout.errors import InputError
 
@@ -19,8 +20,6 @@ logger = logging.getLogger("sparring")
 
 MODES = ("auto", "online", "offline", "disabled")
 TRANSCRIPTS = 8
-SECRET_NAME = re.compile(r"(^|[_-])(key|apikey|token|secret|password|authorization)$", re.IGNORECASE)
-URL_LOGIN = re.compile(r"(?<=://)[^/\s]+@")
 
 
 def resolve_mode(mode: str) -> str:
@@ -29,7 +28,7 @@ def resolve_mode(mode: str) -> str:
         raise InputError(f"The tracking mode is {mode!r}; it must be one of {', '.join(MODES)}.")
     if mode == "auto":
         asked = os.environ.get("WANDB_MODE") or "online"
-        if asked == "disabled":
+        if asked == "disabled" or importlib.util.find_spec("wandb") is None:
             return "disabled"
         return "online" if asked == "online" and _has_key() else "offline"
     if mode == "online" and not _has_key():
@@ -61,17 +60,17 @@ class Tracker:
                 run.finish(exit_code=0 if error is None else 1)
 
     def log(self, line: Mapping[str, Any]) -> None:
-        """Draw a line of metrics.jsonl. Each seat has its own curves, or they would zigzag between the two."""
+        """Draw a line of metrics.jsonl. Each seat or protocol has its own curves, or they would zigzag between them."""
         if self._run is None:
             return
         with self._forgiving("could not log a step"):
-            prefix = f"warmup/{line['seat']}" if line["phase"] == "warmup" else line["seat"]
+            prefix = line.get("protocol") or (f"warmup/{line['seat']}" if line["phase"] == "warmup" else line["seat"])
             curves = {
                 f"{prefix}/{key}": value
                 for key, value in line.items()
-                if value is not None and key not in ("version", "step", "phase", "seat", "round")
+                if value is not None and key not in ("version", "step", "phase", "seat", "round", "protocol")
             }
-            self._run.log({"step": line["step"], "round": line["round"], **curves})
+            self._run.log({"step": line["step"], **({"round": line["round"]} if "round" in line else {}), **curves})
 
     def log_transcripts(self, step: int, records: Sequence[Mapping[str, Any]]) -> None:
         """Show a few lines of conversations.jsonl, from across the batch since neighbours share a scenario."""
@@ -152,18 +151,10 @@ def _run_id(path: Path) -> str:
     return path.read_text().strip()
 
 
-def without_secrets(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: without_secrets(item) for key, item in value.items() if not SECRET_NAME.search(str(key))}
-    if isinstance(value, list | tuple):
-        return [without_secrets(item) for item in value]
-    return URL_LOGIN.sub("", value) if isinstance(value, str) else value
-
-
 def _row(record: Mapping[str, Any]) -> dict[str, Any]:
     transcript = "\n\n".join(f"{turn['speaker']}: {turn['text']}" for turn in record["turns"])
     return {
-        **{key: record.get(key) for key in ("scenario", "seat", "outcome", "reward")},
+        **{key: record.get(key) for key in ("scenario", "protocol", "seat", "outcome", "reward")},
         "fouls": ", ".join(foul["reason"] for foul in record.get("fouls", ())),
         "transcript": transcript.encode(errors="backslashreplace").decode(),
     }

@@ -5,19 +5,56 @@ import signal
 import sys
 import traceback
 from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
 from importlib.resources import files
 from types import FrameType
+from typing import Any
 
 from sparring.rollout.errors import InputError, RunError
 
 DONE, GATE_FAILED, BAD_INPUT, RUN_FAILED, INTERRUPTED = 0, 1, 2, 3, 130
 
-_COMMANDS = """commands:
-  train    warm up, then train a user simulator and an assistant against each other
-  doctor   say what this machine can run
 
-example:
-  sparring train task=orders algorithm=ppo target.lr=2e-5 out=runs/a"""
+@dataclass(frozen=True)
+class Command:
+    """`module` has `function`, which takes the config; and `check`, where the command `sweeps`."""
+
+    does: str
+    module: str
+    function: str
+    groups: tuple[str, ...] = ("engine", "task")
+    sweeps: bool = False
+    reports: bool = False
+    gated: bool = False
+
+
+_MEASURES: dict[str, Any] = {"sweeps": True, "reports": True, "gated": True}
+COMMANDS = {
+    "train": Command(
+        "train a user simulator and an assistant against each other",
+        "sparring.launch.job",
+        "train",
+        groups=("algorithm", "engine", "experiment", "reward", "schedule", "task"),
+        **_MEASURES,
+    ),
+    "eval": Command("measure how lost an assistant gets", "sparring.launch.evaluate", "evaluate", **_MEASURES),
+    "score": Command("score recorded conversations", "sparring.launch.score", "score", **_MEASURES),
+    "generate": Command("cut single-turn questions into shards", "sparring.launch.generate", "generate"),
+    "compare": Command("put runs side by side", "sparring.launch.compare", "compare", groups=(), reports=True),
+    "gate": Command("hold a run to bounds or a baseline", "sparring.launch.gating", "check", groups=(), gated=True),
+    "chat": Command("talk to either seat", "sparring.launch.chat", "chat"),
+}
+_EPILOG = "\n".join(
+    [
+        "commands:",
+        *(f"  {name:10}{command.does}" for name, command in COMMANDS.items()),
+        "  doctor    say what this machine can run",
+        "\nexamples:",
+        "  sparring eval data=shards.json target.model=NAME target.url=http://localhost:8000/v1 out=runs/a",
+        "  sparring train task=orders algorithm=ppo target.lr=2e-5 out=runs/b",
+    ]
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -25,16 +62,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_intermixed_args(arguments)
     if options.command is None or options.help:
         parser.print_help()
-        if options.command == "train":
-            print(_settings_help())
+        if options.command in COMMANDS:
+            print(_settings_help(options.command))
         return DONE if options.help else BAD_INPUT
     try:
-        return _train(options) if options.command == "train" else _doctor(options)
+        return _run(options) if options.command in COMMANDS else _doctor(options)
     except (InputError, RunError) as error:
         _complain(str(error))
         return BAD_INPUT if isinstance(error, InputError) else RUN_FAILED
     except KeyboardInterrupt:
-        _complain("stopped. The same command resumes from the last checkpoint.")
+        _complain("stopped. The same command resumes.")
         return INTERRUPTED
     except Exception:  # a fault of ours; Python's own exit code for it would read as a failed gate
         traceback.print_exc()
@@ -43,41 +80,51 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        "sparring", epilog=_COMMANDS, formatter_class=argparse.RawDescriptionHelpFormatter, add_help=False
+        "sparring", epilog=_EPILOG, formatter_class=argparse.RawDescriptionHelpFormatter, add_help=False
     )
-    parser.add_argument("command", nargs="?", choices=["train", "doctor"])
+    parser.add_argument("command", nargs="?", choices=[*COMMANDS, "doctor"], metavar="command")
     parser.add_argument("overrides", nargs="*", metavar="key=value", help="Hydra overrides")
     parser.add_argument("-m", "--multirun", action="store_true", help="run each combination of key=a,b,c under `out`")
     parser.add_argument("-cd", "--config-dir", metavar="DIR", help="a folder with config groups of your own")
     parser.add_argument("-c", "--cfg", action="store_true", help="print the config and stop")
-    parser.add_argument("-h", "--help", action="store_true", help="this text; after `train`, every setting too")
+    parser.add_argument("-h", "--help", action="store_true", help="this text; after a command, its settings too")
     return parser
 
 
-def _train(options: argparse.Namespace) -> int:
-    from sparring.evaluation.gate import missed_bounds
+def _run(options: argparse.Namespace) -> int:
     from sparring.launch.compose import as_yaml, load_config
 
+    name, command = options.command, COMMANDS[options.command]
     signal.signal(signal.SIGTERM, _interrupt)
+    runs = [options.overrides]
     if options.multirun:
         from sparring.launch.sweep import expand, run_sweep
 
+        if not command.sweeps:
+            raise InputError(f"--multirun is for {', '.join(key for key in COMMANDS if COMMANDS[key].sweeps)}")
         if not options.cfg:
-            return run_sweep(options.overrides, options.config_dir)
-        runs = expand(options.overrides, options.config_dir)
-        print("---\n".join(as_yaml(load_config(run, config_dir=options.config_dir)) for run in runs))
-        return DONE
-    config = load_config(options.overrides, config_dir=options.config_dir)
+            return run_sweep(options.overrides, options.config_dir, name, import_module(command.module).check)
+        runs = expand(options.overrides, options.config_dir, name)
+    configs = [load_config(run, config_dir=options.config_dir, command=name) for run in runs]
     if options.cfg:
-        print(as_yaml(config))
+        print("---\n".join(map(as_yaml, configs)))
         return DONE
-    from sparring.launch.job import train
+    getattr(import_module(command.module), command.function)(configs[0])
+    if command.reports:
+        _say(f"Report: {configs[0].out}/report.html")
+    return _judge(configs[0]) if command.gated else DONE
 
-    missed = missed_bounds(config.gate, train(config)["metrics"])
-    print(f"Report: {config.out}/report.html")
-    for bound in missed:
-        _complain(f"gate failed: {bound}")
-    return GATE_FAILED if missed else DONE
+
+def _judge(config: Any) -> int:
+    from sparring.launch.gating import apply_gate
+
+    checks = apply_gate(config)
+    for check in checks:
+        if check.passed:
+            _say(f"gate passed: {check.name}: {check.detail}")
+        else:
+            _complain(f"gate failed: {check.name}: {check.detail}")
+    return DONE if all(check.passed for check in checks) else GATE_FAILED
 
 
 def _doctor(options: argparse.Namespace) -> int:
@@ -89,15 +136,22 @@ def _doctor(options: argparse.Namespace) -> int:
     return DONE
 
 
-def _settings_help() -> str:
+def _settings_help(command: str) -> str:
     from sparring.launch.compose import as_yaml, load_config
 
     groups = [
         f"  {group.name}: {', '.join(sorted(option.name.removesuffix('.yaml') for option in group.iterdir()))}"
         for group in sorted(files("sparring.configs").iterdir(), key=lambda group: group.name)
-        if group.is_dir() and not group.name.startswith("_")
+        if group.name in COMMANDS[command].groups
     ]
-    return "\n".join(["", "groups (choose with group=name):", *groups, "", "settings:", as_yaml(load_config())])
+    heading = ["", "groups (choose with group=name):"] if groups else []
+    return "\n".join([*heading, *groups, "", "settings:", as_yaml(load_config(command=command))])
+
+
+def _say(message: str) -> None:
+    from sparring.evaluation.terminal import literal
+
+    print(literal(message).plain)
 
 
 def _complain(message: str) -> None:

@@ -1,12 +1,14 @@
-"""Hydra stops here: overrides go in, and a checked `TrainConfig` comes out."""
+"""Hydra stops here: overrides go in, and a checked config comes out."""
 
 import difflib
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import yaml
 from hydra import compose, initialize_config_module
@@ -18,39 +20,87 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import TypeAdapter, ValidationError
 
-from sparring.evaluation.tracking import without_secrets
+from sparring.evaluation.config import (
+    ROLES,
+    ChatConfig,
+    CommandConfig,
+    CompareConfig,
+    EvaluationConfig,
+    GateConfig,
+    GenerateConfig,
+    ScoreConfig,
+)
+from sparring.evaluation.secrets import SECRET_NAME, without_secrets
 from sparring.rl.config import TrainConfig
 from sparring.rollout.errors import InputError
 
-_ADAPTER = TypeAdapter(TrainConfig)
-_PATH_KEYS = ("out", "data", "target.model", "simulator.model", "task.held_out_data")
-_OPEN_SECTION = re.compile(r"(engine\.options|learner\.options\.\w+|(target|simulator)\.template_options)\.")
+Config = TrainConfig | CommandConfig
+
+CONFIGS: dict[str, type[Config]] = {
+    "train": TrainConfig,
+    "eval": EvaluationConfig,
+    "score": ScoreConfig,
+    "generate": GenerateConfig,
+    "compare": CompareConfig,
+    "gate": GateConfig,
+    "chat": ChatConfig,
+}
+_AS_TYPED = re.compile(
+    r"out|data|reference|baseline|junit|system|\w+_field|(target|simulator|judge)\.(model|url|function)"
+    r"|task\.(held_out_data|databases|distractor_data)"
+)
+_OPEN_SECTION = re.compile(
+    r"(engine\.options|learner\.options\.\w+|(target|simulator|judge)\.(template_options|body))\."
+)
 
 
-def load_config(overrides: Sequence[str] = (), *, config_dir: str | Path | None = None) -> TrainConfig:
-    """The config that `sparring train` would run with these overrides. `config_dir` holds groups of your own."""
+@overload
+def load_config(overrides: Sequence[str] = ..., *, config_dir: str | Path | None = ...) -> TrainConfig: ...
+@overload
+def load_config(overrides: Sequence[str] = ..., *, config_dir: str | Path | None = ..., command: str) -> Any: ...
+def load_config(overrides: Sequence[str] = (), *, config_dir: str | Path | None = None, command: str = "train") -> Any:
+    """The config that `sparring COMMAND` would run with these overrides. `config_dir` holds groups of your own."""
+    if command not in CONFIGS:
+        raise InputError(f"the command is {command!r}, but it must be one of {', '.join(CONFIGS)}")
     search = []
     if config_dir is not None:
         if not Path(config_dir).is_dir():
             raise InputError(f"--config-dir {config_dir} is not a folder")
         search = [f"hydra.searchpath=[{quoted(f'file://{Path(config_dir).resolve()}')}]"]
-    ConfigStore.instance().store(name="train_defaults", node=as_mapping(TrainConfig()))
-    with _explained(overrides), initialize_config_module("sparring.configs", version_base="1.3"):
-        settings = OmegaConf.to_container(compose("train", [*search, *map(tidy, overrides)]), resolve=True)
+    defaults = as_mapping(CONFIGS[command]())
+    root = "train" if command == "train" else "command"
+    ConfigStore.instance().store(name=f"{root}_defaults", node=defaults)
+    ConfigStore.instance().store(name="seat_defaults", node={role: defaults.get(role) for role in ROLES})
+    with _explained(overrides, command), initialize_config_module("sparring.configs", version_base="1.3"):
+        composed = compose(root, [*search, *(tidy(override, command) for override in overrides)])
+        settings: Any = OmegaConf.to_container(composed, resolve=True)
+    # A task's file may set what only training has.
+    typed = {re.split(r"[.=]", override.lstrip("+~"))[0] for override in overrides}
+    for key in {field.name for field in fields(TrainConfig)} - defaults.keys() - typed:
+        settings.pop(key, None)
     try:
-        config = _ADAPTER.validate_python(settings)
+        config = _adapter(CONFIGS[command]).validate_python(settings)
     except ValidationError as error:
-        raise InputError("\n".join(map(_complaint, error.errors()))) from None
+        raise InputError("\n".join(_complaint(fault, command) for fault in error.errors())) from None
     return replace(config, task=_with_task_file_found(config.task, config_dir))
 
 
-def as_mapping(config: TrainConfig) -> dict[str, Any]:
-    mapping: dict[str, Any] = _ADAPTER.dump_python(config, mode="json")
+def command_of(config: Config) -> str:
+    return next(command for command, kind in CONFIGS.items() if type(config) is kind)
+
+
+def as_mapping(config: Config) -> dict[str, Any]:
+    mapping: dict[str, Any] = _adapter(type(config)).dump_python(config, mode="json")
     return mapping
 
 
-def as_yaml(config: TrainConfig) -> str:
+def as_yaml(config: Config) -> str:
     return yaml.safe_dump(without_secrets(as_mapping(config)), sort_keys=False)
+
+
+@cache
+def _adapter(kind: type[Config]) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
 
 
 def flatten(mapping: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -60,19 +110,24 @@ def flatten(mapping: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def tidy(override: str) -> str:
+def tidy(override: str, command: str = "train") -> str:
     """Spares the user two of Hydra's rules: quoting a path with odd characters, and `+` before a passed-on option."""
     key, _, value = override.partition("=")
     if _OPEN_SECTION.match(key):
         return f"++{override}"
-    if key not in _PATH_KEYS or value.startswith(("'", '"')):
+    if command != "train" and key.startswith("task."):  # there may be no task yet, to say which keys it has
+        return f"++{tidy(override)}"
+    if command == "compare" and key == "data" and not os.path.lexists(value) and not re.search("['\"]", value):
+        return f"data=[{','.join(quoted(name.strip()) for name in value.strip('[]').split(',') if name.strip())}]"
+    if not _AS_TYPED.fullmatch(key) or value.startswith(("'", '"', "['", '["')):
         return override
     try:
         parsed = OverridesParser.create().parse_override(override)
         as_typed = parsed.is_sweep_override() or parsed.value() in (value, None)
     except HydraException:
         as_typed = False
-    return override if as_typed and not ("," in value and Path(value).exists()) else f"{key}={quoted(value)}"
+    one_value = "," in value and (key == "system" or os.path.lexists(value))
+    return override if as_typed and not one_value else f"{key}={quoted(value)}"
 
 
 def quoted(text: str) -> str:
@@ -80,25 +135,30 @@ def quoted(text: str) -> str:
 
 
 @contextmanager
-def _explained(overrides: Sequence[str]) -> Iterator[None]:
+def _explained(overrides: Sequence[str], command: str) -> Iterator[None]:
     try:
         yield
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError, OSError) as error:
         message = str(error).partition("Config search path:")[0].strip() or str(error.__cause__)
         if unknown := re.match(r"Could not override '([^']+)'\.\s+To append", message):
-            known = flatten(as_mapping(TrainConfig()))
-            close = difflib.get_close_matches(unknown[1], known, n=1, cutoff=0.7)
-            hint = f"Did you mean {close[0]}?" if close else "`sparring train --help` lists the settings."
-            message = f"{unknown[1]} is not a setting. {hint}"
+            message = _no_setting(unknown[1], command)
         elif bare := [override for override in overrides if "=" not in override and not override.startswith("~")]:
             message = f"{bare[0]!r} is not of the form key=value"
         raise InputError(message) from None
 
 
-def _complaint(error: Any) -> str:
+def _no_setting(key: str, command: str) -> str:
+    if SECRET_NAME.search(key.rpartition(".")[2]):
+        return f"{key} is not a setting. A key is read from the environment variable that `key_variable` names."
+    close = difflib.get_close_matches(key, flatten(as_mapping(CONFIGS[command]())), n=1, cutoff=0.7)
+    hint = f"Did you mean {close[0]}?" if close else f"`sparring {command} --help` lists the settings."
+    return f"{key} is not a setting. {hint}"
+
+
+def _complaint(error: Any, command: str) -> str:
     key, cause = ".".join(map(str, error["loc"])), error["msg"].removeprefix("Value error, ")
     if error["type"] in ("unexpected_keyword_argument", "extra_forbidden"):
-        return f"{key} is not a setting. `sparring train --help` lists the settings."
+        return _no_setting(key, command)
     if error["type"] == "value_error":
         return f"{key}: {cause}" if key else cause
     return f"{key} is {error['input']!r}, but {cause.replace('Input', 'it', 1).replace('String', 'it', 1)}"

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import traceback
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -13,11 +12,13 @@ from sparring.evaluation.run_folder import SUMMARY, RunFolder
 from sparring.evaluation.terminal import Display, print_summary
 from sparring.evaluation.tracking import Tracker
 from sparring.launch.compose import as_mapping
-from sparring.launch.preflight import check, load_models, settle_hardware
+from sparring.launch.preflight import check as check
+from sparring.launch.preflight import load_models, settle_hardware
 from sparring.launch.processes import usable_cores
-from sparring.launch.quiet import libraries_logging_to, warnings_sent_to
-from sparring.launch.ray_session import ray_session, worker_environment
+from sparring.launch.quiet import failures_explained, libraries_logging_to, warnings_sent_to
+from sparring.launch.ray_session import largest_node, ray_session, worker_environment
 from sparring.launch.run_config import check_folder, write_config
+from sparring.launch.seats import outside_players
 from sparring.rl.config import TrainConfig
 from sparring.rl.journal import Journal, planned_work
 from sparring.rl.resources import check_fit
@@ -27,7 +28,7 @@ from sparring.rl.state import Checkpoints
 from sparring.rl.warmup import has_demonstrations
 from sparring.rollout.conversation import Seat
 from sparring.rollout.environment import environment_set
-from sparring.rollout.errors import InputError, RunError
+from sparring.rollout.errors import InputError
 from sparring.rollout.models import ChatModel
 from sparring.tasks.base import Task
 
@@ -89,14 +90,8 @@ class _Job:
         ):
             for notice in notices:
                 logging.getLogger("sparring").warning(notice)
-            try:
+            with failures_explained(log):
                 return self._with_ray(display)
-            except InputError:
-                raise
-            except Exception as error:
-                traceback.print_exc()
-                cause = str(error) if isinstance(error, RunError) else _last_words(error)
-                raise RunError(f"{cause}\nThe details are in {log}. The same command resumes the run.") from error
 
     def _with_ray(self, display: Display) -> dict[str, Any]:
         display.describe("loading the models' files")
@@ -104,7 +99,7 @@ class _Job:
         models = load_models(self.config, self.task)
         with ExitStack() as cleanup:
             brood = cleanup.enter_context(ray_session(self.config.ray.address, gpus))
-            cores, gpus = _largest_node()
+            cores, gpus = largest_node()
             config = self.config = settle_hardware(self.config, gpus)
             check_folder(self.run, config, resuming=self.checkpoints.started)
             self.checkpoints.rewind()  # it may still refuse, so it goes before anything is replaced
@@ -119,7 +114,9 @@ class _Job:
             )
             journal = Journal(config, self.run, self.checkpoints, display, cleanup.enter_context(tracker))
             display.describe("starting engines and learners")
-            asyncio.run(self._with_stack(models, journal, worker_environment(config, cores)))
+            seats = map(config.seat, config.model_seats)
+            environment = worker_environment(seats, config.hardware.device, cores, config.learner.ranks)
+            asyncio.run(self._with_stack(models, journal, environment))
             brood.look()
             return journal.finish({"task": type(self.task).__name__, "peak_memory_gib": brood.peak_bytes / 2**30})
 
@@ -129,9 +126,16 @@ class _Job:
         from sparring.rl.loop import Trainer
         from sparring.rl.stack import running_stack
 
-        step = self.checkpoints.state.step
-        async with running_stack(self.config, models, environment, learning=self._learning, step=step) as stack:
-            await Trainer(self.task, models, stack, self.checkpoints, journal).run(self.phases)
+        config, step = self.config, self.checkpoints.state.step
+        frozen = {seat: config.seat(seat) for seat in config.seats if seat not in models}
+        for seat in frozen:
+            journal.display.say(f"the {seat} is no local model, so it is frozen")
+        async with (
+            outside_players(frozen, config.concurrency) as outside,
+            running_stack(config, models, environment, learning=self._learning, step=step) as stack,
+        ):
+            seated = replace(stack, players={**stack.players, **outside})
+            await Trainer(self.task, models, seated, self.checkpoints, journal).run(self.phases)
 
     def _fit_this_machine(self) -> int:
         """Returns how many of its GPUs the run may use."""
@@ -140,18 +144,3 @@ class _Job:
         gpus = 0 if self.config.hardware.device == "cpu" else torch.cuda.device_count()
         check_fit(settle_hardware(self.config, gpus), cpus=usable_cores(), gpus=gpus, learning=self._learning)
         return gpus
-
-
-def _largest_node() -> tuple[int, int]:
-    import ray
-
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    return int(max(node.get("CPU", 0) for node in nodes)), int(max(node.get("GPU", 0) for node in nodes))
-
-
-def _last_words(error: BaseException) -> str:
-    """Ray puts a worker's whole traceback in its message; the cause is on the last line."""
-    if type(error).__name__ == "OutOfMemoryError":
-        return "the machine ran out of memory; try learner.idle=disk, a lower learner.micro_batch_tokens, or LoRA"
-    lines = str(error).strip().splitlines()
-    return lines[-1] if len(lines) > 1 else f"{type(error).__name__}: {error}"

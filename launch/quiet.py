@@ -3,11 +3,14 @@
 import logging
 import os
 import sys
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 from rich.console import Console
+
+from sparring.rollout.errors import InputError, RunError
 
 
 @contextmanager
@@ -29,6 +32,30 @@ def libraries_logging_to(path: Path) -> Iterator[Console]:
         cleanup.enter_context(redirect_stderr(sys.__stderr__))
         cleanup.callback(sys.stdout.flush)
         yield Console(file=screen)
+
+
+@contextmanager
+def failures_explained(log: Path) -> Iterator[None]:
+    """For use inside `libraries_logging_to(log)`: the traceback goes there, and a `RunError` gives the cause."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        traceback.print_exc()
+        cause = str(error) if isinstance(error, RunError) else _last_words(error)
+        raise RunError(f"{cause}\nThe details are in {log}. The same command resumes the run.") from error
+
+
+def _last_words(error: BaseException) -> str:
+    """Ray puts a worker's whole traceback in its message; the cause is on the last line."""
+    if type(error).__name__ == "OutOfMemoryError":
+        return (
+            "the machine ran out of memory; "
+            "in training, try learner.idle=disk, a lower learner.micro_batch_tokens, or LoRA"
+        )
+    lines = str(error).strip().splitlines()
+    return lines[-1] if len(lines) > 1 else f"{type(error).__name__}: {error}"
 
 
 @contextmanager

@@ -5,12 +5,12 @@ import signal
 import socket
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
 
+from sparring.evaluation.settings import SeatConfig
 from sparring.launch.processes import Brood, usable_cores
-from sparring.rl.config import TrainConfig
 from sparring.rollout.environment import environment_set
 from sparring.rollout.errors import InputError
 
@@ -34,10 +34,18 @@ def local_environment() -> dict[str, str]:
     }
 
 
-def worker_environment(config: TrainConfig, cores: int) -> dict[str, str]:
+def largest_node() -> tuple[int, int]:
+    """The most cores, and the most GPUs, on any node of the running Ray."""
+    import ray
+
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    return int(max(node.get("CPU", 0) for node in nodes)), int(max(node.get("GPU", 0) for node in nodes))
+
+
+def worker_environment(seats: Iterable[SeatConfig], device: str, cores: int, learner_ranks: int = 0) -> dict[str, str]:
     """Engines and learners work in turn, so each stage may have all the cores, shared among its own processes."""
-    engines = max(config.seat(seat).replicas * config.seat(seat).tensor_parallel for seat in config.model_seats)
-    threads = max(1, cores // max(engines, config.learner.ranks))
+    engines = max(seat.replicas * seat.tensor_parallel for seat in seats)
+    threads = max(1, cores // max(engines, learner_ranks))
     environment = {
         "OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS") or str(threads),
         # A thread that spins for longer starves others on a busy host. At a tenth of this it sleeps between an
@@ -46,7 +54,7 @@ def worker_environment(config: TrainConfig, cores: int) -> dict[str, str]:
         "TOKENIZERS_PARALLELISM": "false",
         "HF_HUB_DISABLE_PROGRESS_BARS": "1",
     }
-    if config.hardware.device == "cpu":
+    if device == "cpu":
         # glibc would hand each large tensor back to the kernel, and fault its pages in again for the next one.
         environment |= {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31)}
     else:

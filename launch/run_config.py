@@ -4,10 +4,10 @@ from typing import Any
 
 import yaml
 
+from sparring.evaluation.config import ROLES
 from sparring.evaluation.run_folder import LOGS, SUMMARY, RunFolder, write_atomically
-from sparring.evaluation.tracking import without_secrets
-from sparring.launch.compose import as_mapping, as_yaml, flatten
-from sparring.rl.config import TrainConfig
+from sparring.evaluation.secrets import without_secrets
+from sparring.launch.compose import Config, as_mapping, as_yaml, command_of, flatten
 from sparring.rollout.errors import InputError
 
 VERSION = 1
@@ -32,30 +32,39 @@ _MAY_CHANGE = (
     "simulator.tensor_parallel",
     "target.replicas",
     "target.tensor_parallel",
+    *(f"{role}.{key}" for role in ROLES for key in ("key_variable", "timeout", "retries")),
 )
+# An evaluation may also grow. Its ledger sees to it that it does not shrink.
+_MAY_ALSO_CHANGE = ("runs", "limit", "protocols", "max_failed", "period", "threshold", "verify")
+_OF_THE_GATE = ("baseline", "metrics", "max_drop", "rule", "junit")
 
 
-def write_config(run: RunFolder, config: TrainConfig) -> None:
-    write_atomically(run.path / _NAME, f"version: {VERSION}\n{as_yaml(config)}")
+def write_config(run: RunFolder, config: Config) -> None:
+    write_atomically(run.path / _NAME, f"version: {VERSION}\ncommand: {command_of(config)}\n{as_yaml(config)}")
 
 
-def check_folder(run: RunFolder, config: TrainConfig, *, resuming: bool) -> None:
+def check_folder(run: RunFolder, config: Config, *, resuming: bool) -> None:
     """Refuses to overwrite what is not this run's, or to resume under settings that would make it another run."""
-    stored = _stored(run)
+    stored, command = stored_config(run), command_of(config)
     if stored is None:
         if taken := [name for name in _OURS if (run.path / name).exists()]:
             raise InputError(f"out={run.path} holds {taken[0]}, but is not a Sparring run; choose another folder")
         return
+    if (other := stored.pop("command")) != command:
+        raise InputError(f"out={run.path} holds a run of `sparring {other}`; choose another folder")
     if not resuming:
-        if run.summary() is not None or (run.path / "models").exists():
+        if command == "train" and (run.summary() is not None or (run.path / "models").exists()):
             raise InputError(f"out={run.path} holds a finished run without its checkpoints; choose another folder")
         return
     # A setting that the stored config lacks is newer than the run, which therefore ran with its default.
-    old = flatten(as_mapping(TrainConfig())) | flatten(stored)
+    old = flatten(as_mapping(type(config)())) | flatten(stored)
     new = flatten(without_secrets(as_mapping(config)))
+    free = () if command == "train" else (*_MAY_ALSO_CHANGE, *_OF_THE_GATE)
+    if run.summary() is None:  # a server may come back at another address; a finished run's figures are the old one's
+        free += tuple(f"{role}.url" for role in ROLES if old.get(f"{role}.url") and new.get(f"{role}.url"))
     changes = [
         f"{key} was {old.get(key)!r} and is now {new.get(key)!r}"
-        for key in sorted(old.keys() | new.keys())
+        for key in sorted((old.keys() | new.keys()) - {*free})
         if old.get(key) != new.get(key) and not key.startswith(_MAY_CHANGE) and new.get(key) != "auto"
     ]
     if changes:
@@ -64,13 +73,18 @@ def check_folder(run: RunFolder, config: TrainConfig, *, resuming: bool) -> None
         )
 
 
-def _stored(run: RunFolder) -> dict[str, Any] | None:
+def stored_config(run: RunFolder) -> dict[str, Any] | None:
+    """The settings and their `command`; None if the folder holds no run of Sparring's."""
     try:
         stored = yaml.safe_load((run.path / _NAME).read_bytes())
     except (OSError, yaml.YAMLError):
         return None
-    if not isinstance(stored, dict) or not isinstance(stored.get("version"), int) or "schedule" not in stored:
+    if (
+        not isinstance(stored, dict)
+        or not isinstance(stored.get("version"), int)
+        or not {"command", "schedule"} & {*stored}
+    ):
         return None
     if stored.pop("version") > VERSION:
         raise InputError(f"{run.path / _NAME} was written by a newer Sparring; this one reads version {VERSION}")
-    return stored
+    return {"command": "train"} | stored

@@ -4,41 +4,43 @@ import itertools
 import re
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 
+from sparring.evaluation.secrets import without_secrets
 from sparring.launch.compose import load_config, quoted, tidy
-from sparring.launch.preflight import check
 from sparring.rollout.errors import InputError
 from sparring.rollout.seeds import derive_seed
 
 _LONGEST_NAME = 100
 
 
-def expand(overrides: Sequence[str], config_dir: str | None) -> list[list[str]]:
+def expand(overrides: Sequence[str], config_dir: str | None, command: str = "train") -> list[list[str]]:
     """Each run's overrides. A folder is named for the values that differ, so that a changed sweep still resumes."""
-    choices = [list(_values(override)) for override in overrides]
+    choices = [list(_values(override, command)) for override in overrides]
     runs = []
     for combination in itertools.product(*choices):
         label = ",".join(chosen for chosen, among in zip(combination, choices, strict=True) if len(among) > 1)
-        out = Path(load_config(combination, config_dir=config_dir).out) / _folder_name(label or "run")
+        out = Path(load_config(combination, config_dir=config_dir, command=command).out)
+        out /= _folder_name(without_secrets(label) or "run")
         runs.append([*combination, f"out={quoted(str(out))}"])
     return runs
 
 
-def run_sweep(overrides: Sequence[str], config_dir: str | None) -> int:
+def run_sweep(overrides: Sequence[str], config_dir: str | None, command: str, check: Callable[[Any], object]) -> int:
     """Checks every member first, then runs each in a process of its own. Returns the worst exit code."""
-    runs = expand(overrides, config_dir)
+    runs = expand(overrides, config_dir, command)
     for run in runs:
-        check(load_config(run, config_dir=config_dir))
-    command = [sys.executable, "-P", "-m", "sparring", "train", *(["--config-dir", config_dir] if config_dir else [])]
+        check(load_config(run, config_dir=config_dir, command=command))
+    program = [sys.executable, "-P", "-m", "sparring", command, *(["--config-dir", config_dir] if config_dir else [])]
     codes = []
     for number, run in enumerate(runs, start=1):
         print(f"Run {number} of {len(runs)}: {run[-1]}", flush=True)
-        with subprocess.Popen([*command, *run]) as member:
+        with subprocess.Popen([*program, *run]) as member:
             try:
                 codes.append(member.wait())
             except KeyboardInterrupt:
@@ -48,9 +50,9 @@ def run_sweep(overrides: Sequence[str], config_dir: str | None) -> int:
     return max(code if code >= 0 else 3 for code in codes)
 
 
-def _values(override: str) -> Iterator[str]:
+def _values(override: str, command: str) -> Iterator[str]:
     try:
-        parsed = OverridesParser.create().parse_override(tidy(override))
+        parsed = OverridesParser.create().parse_override(tidy(override, command))
         values = list(parsed.sweep_string_iterator()) if parsed.is_sweep_override() else None
     except HydraException as error:
         raise InputError(f"{override}: {error}") from None

@@ -1,45 +1,67 @@
-"""Builds the task that a config names: `task.class` is `package.module:Class` or `file.py:Class`."""
+"""Loads the code that a config names, as `package.module:name` or `file.py:name`: a task, or a player's function."""
 
 import importlib
 import importlib.util
 import inspect
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from sparring.rl.config import TrainConfig
 from sparring.rl.schedule import Scenarios
 from sparring.rollout.errors import InputError
 from sparring.rollout.seeds import derive_seed
 from sparring.tasks.base import Scenario, Split, Task
+from sparring.tasks.exam import Exam
 
 
 def load_task(config: TrainConfig) -> Task:
-    """The task's other keys go to its constructor, and so does `data`."""
-    options = dict(config.task)
+    task = build_task(config.task, config.data)
+    if isinstance(task, Exam):
+        raise InputError(f"the task {type(task).__name__} is for `sparring eval`; it cannot be trained on")
+    return task
+
+
+def build_task(settings: Mapping[str, Any], file: str | None) -> Task | Exam:
+    """The task's other keys go to its constructor, and so does `file`, as `data`."""
+    options = dict(settings)
     reference = str(options.pop("class", ""))
+    kind = find(reference, "task.class", "MyTask")
+    name = reference.rpartition(":")[2]
+    if not (inspect.isclass(kind) and issubclass(kind, Task | Exam)):
+        raise InputError(f"task.class: {reference.rpartition(':')[0]} has no subclass of sparring.Task named {name}")
+    parameters = inspect.signature(kind).parameters
+    data = parameters.get("data")
+    if file is not None and data is None:
+        raise InputError(f"data={file} was given, but the task {name} reads no file; did you mean task=sharded?")
+    if file is None and data is not None and data.default is data.empty:
+        raise InputError(f"the task {name} reads its scenarios from a file: add data=FILE")
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    if not takes_any and (unknown := sorted(options.keys() - parameters.keys())):
+        known = ", ".join(key for key in parameters if key != "data") or "none"
+        raise InputError(f"task.{unknown[0]} is not a setting of the task {name}, which has: {known}")
+    with _blamed_on(f"the task {reference}"):
+        return kind(**options, **({} if file is None else {"data": file}))
+
+
+def find(reference: str, key: str, example: str) -> object:
+    """What `file.py:name` or `module:name` names; None if the module lacks it. `key` is the setting that holds it."""
     home, _, name = reference.rpartition(":")
     if not home:
-        raise InputError(f"task.class is {reference!r}, but it must be like my_task.py:MyTask or my.module:MyTask")
-    with _blamed_on(reference):
-        kind = getattr(_import(home), name, None)
-    if not (inspect.isclass(kind) and issubclass(kind, Task)):
-        raise InputError(f"task.class: {home} has no subclass of sparring.Task named {name}")
-    data = inspect.signature(kind).parameters.get("data")
-    if config.data is not None and data is None:
-        raise InputError(f"data={config.data} was given, but the task {name} reads no file; did you mean task=sharded?")
-    if config.data is None and data is not None and data.default is data.empty:
-        raise InputError(f"the task {name} reads its scenarios from a file: add data=FILE")
-    with _blamed_on(reference):
-        return kind(**options, **({} if config.data is None else {"data": config.data}))
+        raise InputError(f"{key} is {reference!r}, but it must be like my_file.py:{example} or my.module:{example}")
+    if home.endswith(".py") and not Path(home).is_file():
+        raise InputError(f"{key} names the file {home}, which does not exist")
+    with _blamed_on(f"{key}={reference}"):
+        return getattr(_import(home), name, None)
 
 
 def try_out(task: Task) -> None:
     """Calls the task as a run will, so that its mistakes show before any engine starts."""
-    with _blamed_on(type(task).__name__):
+    with _blamed_on(f"the task {type(task).__name__}"):
         for split in Split:
             if task.size(split) == 0:
                 raise InputError(f"the task {type(task).__name__} has no {split} scenarios")
@@ -58,15 +80,14 @@ def _import(home: str) -> ModuleType:
     if not home.endswith(".py"):
         return importlib.import_module(home)
     spec = importlib.util.spec_from_file_location(f"sparring_task_{derive_seed(home):x}", home)
-    if not Path(home).is_file() or spec is None or spec.loader is None:
-        raise InputError(f"task.class names the file {home}, which does not exist")
+    assert spec is not None and spec.loader is not None, "a name that ends in .py has a loader"
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
 
 
 @contextmanager
-def _blamed_on(task: str) -> Iterator[None]:
+def _blamed_on(culprit: str) -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -75,4 +96,4 @@ def _blamed_on(task: str) -> Iterator[None]:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         place = f" ({frame.filename}, line {frame.lineno})" if Path(frame.filename).is_file() else ""
         place = "" if frame.filename == __file__ else place
-        raise InputError(f"the task {task} failed{place}: {type(error).__name__}: {error}") from None
+        raise InputError(f"{culprit} failed{place}: {type(error).__name__}: {error}") from None

@@ -9,7 +9,7 @@ from statistics import fmean
 from sparring.rewards.presets import Preset
 from sparring.rewards.referee import referee
 from sparring.rewards.retrials import Retrials, outcome_of
-from sparring.rollout.conversation import Conversation, Ending, Seat
+from sparring.rollout.conversation import Conversation, Seat
 from sparring.rollout.errors import EngineError
 from sparring.rollout.manager import Match, RolloutManager, replay
 from sparring.rollout.players import Player, ScriptPlayer
@@ -67,7 +67,7 @@ class Game:
             try:
                 return await self._pay(await self._judge(scenario, conversation, retrials, bare), seat, retrials)
             except EngineError as error:
-                return Bout(scenario, replace(conversation, ending=Ending.FAILED, error=str(error)))
+                return Bout(scenario, conversation.failing(error))
 
         return await asyncio.gather(*map(bout, range(size)))
 
@@ -77,12 +77,17 @@ class Game:
         if lead.conversation.failed:
             return [lead]
         matches = [Match(f"{name}/{i}", replay(lead.conversation), {Seat.TARGET: self.target}) for i in range(1, size)]
-        group = [lead]
-        for conversation in await self.manager.play_all(matches):
-            outcome = outcome_of(self.task, scenario, conversation)
-            left_out = conversation.failed or lead.spoiled
-            group.append(Bout(scenario, conversation, outcome, lead.fouls, None if left_out else outcome))
-        return group
+
+        async def bout(conversation: Conversation) -> Bout:
+            try:
+                outcome = await outcome_of(self.task, scenario, conversation)
+            except EngineError as error:
+                return Bout(scenario, conversation.failing(error))
+            return Bout(
+                scenario, conversation, outcome, lead.fouls, None if conversation.failed or lead.spoiled else outcome
+            )
+
+        return [lead, *await asyncio.gather(*map(bout, await self.manager.play_all(matches)))]
 
     async def _judge(
         self,
@@ -91,7 +96,7 @@ class Game:
         retrials: Retrials,
         bare: Callable[[], Awaitable[list[float]]],
     ) -> Bout:
-        outcome = outcome_of(self.task, scenario, conversation)
+        outcome = await outcome_of(self.task, scenario, conversation)
         fouls = referee(self.task, scenario, conversation)
         suspect = self.task.audit_wins and self.simulator is not None and not fouls and outcome < _SOLVED
         if suspect and fmean(await bare()) > _SOLVED and fmean(await retrials.joined(conversation)) < _SOLVED:

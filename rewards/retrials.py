@@ -1,5 +1,6 @@
 """The target tried again on what a conversation held. Retrials inform rewards and are never trained on."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from sparring.rollout.errors import EngineError
 from sparring.rollout.manager import Match, Protocol, RolloutManager, one_message, replay
 from sparring.rollout.players import Player
 from sparring.tasks.base import Scenario, Task
+from sparring.tasks.outcome import score_in_turn
 
 
 @dataclass(frozen=True)
@@ -42,14 +44,9 @@ class Retrials:
         for conversation in conversations:
             if conversation.failed:
                 raise EngineError(conversation.error)
-        return [outcome_of(self.task, self.scenario, conversation) for conversation in conversations]
+        return await asyncio.gather(*(outcome_of(self.task, self.scenario, played) for played in conversations))
 
 
-def outcome_of(task: Task, scenario: Scenario, conversation: Conversation) -> float:
+async def outcome_of(task: Task, scenario: Scenario, conversation: Conversation) -> float:
     """The task's score for the target's last reply. Nothing that the user said is read, and silence earns nothing."""
-    if not conversation.final_reply.strip():
-        return 0.0
-    score = float(task.score(scenario, conversation.final_reply))
-    if not 0 <= score <= 1:
-        raise ValueError(f"{type(task).__name__}.score gave {score} for {scenario.id}; it must be from 0 to 1")
-    return score
+    return await score_in_turn(task, scenario, conversation.final_reply)

@@ -3,52 +3,28 @@
 from math import ceil
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, model_validator
 from pydantic.dataclasses import dataclass
 
-from sparring.evaluation.gate import Bound
+from sparring.evaluation.settings import (
+    RULES,
+    Bounds,
+    Count,
+    EngineConfig,
+    Fraction,
+    HardwareConfig,
+    Positive,
+    RayConfig,
+    SeatConfig,
+    Share,
+    Size,
+    Text,
+    WandbConfig,
+)
 from sparring.rollout.conversation import Seat
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
-Count = Annotated[int, Field(ge=0, strict=True)]
-Size = Annotated[int, Field(ge=1, strict=True)]
-Amount = Annotated[float, Field(ge=0, strict=True)]
-Positive = Annotated[float, Field(gt=0, strict=True)]
-Share = Annotated[float, Field(gt=0, le=1, strict=True)]
-Text = Annotated[str, Field(min_length=1)]
-
-_RULES = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
-
-
-@dataclass(frozen=True, config=_RULES)
-class SeatConfig:
-    model: Text = DEFAULT_MODEL
-    temperature: Amount = 1.0
-    top_p: Share = 1.0
-    max_tokens: Size = 128
-    context: Annotated[int, Field(ge=16, strict=True)] | None = None  # null: the model's own, up to 4096
-    template_options: dict[str, Any] = Field(default_factory=dict)
-    reasoning_tags: tuple[Text, Text] = ("<think>", "</think>")
-    replicas: Size = 1
-    tensor_parallel: Size = 1
-    lr: Positive = 3e-5
-    kl: Amount = 0.0
-    entropy: Amount = 0.0
-    lora_rank: Count = 0
-    lora_alpha: Size = 32
-
-
-@dataclass(frozen=True, config=_RULES)
-class EngineConfig:
-    name: Literal["auto", "sglang", "transformers"] = "auto"
-    timeout: Positive = 600.0
-    sync: Literal["auto", "disk", "broadcast"] = "auto"
-    memory_fraction: Share = 0.4
-    options: dict[str, Any] = Field(default_factory=dict)
-
-
-@dataclass(frozen=True, config=_RULES)
+@dataclass(frozen=True, config=RULES)
 class AlgorithmConfig:
     name: Literal["grpo", "ppo"] = "grpo"
     clip: Positive = 0.2
@@ -57,18 +33,18 @@ class AlgorithmConfig:
     minibatches: Size = 1
     normalize: bool = False
     gamma: Share = 1.0
-    lam: Annotated[float, Field(ge=0, le=1, strict=True)] = 1.0
+    lam: Fraction = 1.0
     critic_lr: Positive = 5e-5
 
 
-@dataclass(frozen=True, config=_RULES)
+@dataclass(frozen=True, config=RULES)
 class RewardConfig:
     name: Literal["zero_sum", "regret", "learnability"] = "zero_sum"
     foul_penalty: Positive = 0.1
     retrials: Annotated[int, Field(ge=2, strict=True)] = 4
 
 
-@dataclass(frozen=True, config=_RULES)
+@dataclass(frozen=True, config=RULES)
 class ScheduleConfig:
     rounds: Count = 1
     simulator_steps: Count = 2
@@ -76,16 +52,16 @@ class ScheduleConfig:
     first: Literal["simulator", "target"] = "simulator"
 
 
-@dataclass(frozen=True, config=_RULES)
+@dataclass(frozen=True, config=RULES)
 class WarmupConfig:
     steps: Count = 24
-    target_share: Annotated[float, Field(ge=0, le=1, strict=True)] = 0.4
+    target_share: Fraction = 0.4
     batch: Size = 8
     lr: Positive = 2e-4
     frozen: bool = False
 
 
-@dataclass(frozen=True, config=_RULES)
+@dataclass(frozen=True, config=RULES)
 class BatchConfig:
     scenarios: Size = 8
     group_size: Size = 4
@@ -93,14 +69,14 @@ class BatchConfig:
     scripted_share: Annotated[float, Field(ge=0, lt=1, strict=True)] = 0.0
 
 
-@dataclass(frozen=True, config=_RULES)
+@dataclass(frozen=True, config=RULES)
 class EvalConfig:
     scenarios: Size = 32
     runs: Size = 2
     probes: Count = 0
 
 
-@dataclass(frozen=True, config=_RULES)
+@dataclass(frozen=True, config=RULES)
 class VerlOptions:
     model: dict[str, Any] = Field(default_factory=dict)
     engine: dict[str, Any] = Field(default_factory=dict)
@@ -108,7 +84,7 @@ class VerlOptions:
     loss: dict[str, Any] = Field(default_factory=dict)
 
 
-@dataclass(frozen=True, config=_RULES)
+@dataclass(frozen=True, config=RULES)
 class LearnerConfig:
     ranks: Size = 1
     nodes: Size = 1
@@ -125,25 +101,7 @@ class LearnerConfig:
         return self
 
 
-@dataclass(frozen=True, config=_RULES)
-class HardwareConfig:
-    device: Literal["auto", "cpu", "cuda"] = "auto"
-    dtype: Literal["auto", "float32", "bfloat16"] = "auto"
-    share_gpus: bool = True
-
-
-@dataclass(frozen=True, config=_RULES)
-class RayConfig:
-    address: Text | None = None
-
-
-@dataclass(frozen=True, config=_RULES)
-class WandbConfig:
-    mode: Literal["auto", "online", "offline", "disabled"] = "auto"
-    project: Text = "sparring"
-
-
-@dataclass(frozen=True, config=_RULES)
+@dataclass(frozen=True, config=RULES)
 class TrainConfig:
     out: Text = "runs/train"
     seed: Count = 0
@@ -152,7 +110,7 @@ class TrainConfig:
     limit: Size | None = None
     user: Literal["model", "scripted"] = "model"
     concurrency: Size = 256
-    gate: tuple[str, ...] = ()
+    gate: Bounds = ()
     target: SeatConfig = Field(default_factory=SeatConfig)
     simulator: SeatConfig = Field(default_factory=SeatConfig)
     engine: EngineConfig = Field(default_factory=EngineConfig)
@@ -168,8 +126,14 @@ class TrainConfig:
     wandb: WandbConfig = Field(default_factory=WandbConfig)
 
     @property
-    def model_seats(self) -> tuple[Seat, ...]:
+    def seats(self) -> tuple[Seat, ...]:
+        """Those that no script fills."""
         return (Seat.TARGET, Seat.SIMULATOR) if self.user == "model" else (Seat.TARGET,)
+
+    @property
+    def model_seats(self) -> tuple[Seat, ...]:
+        """Those on engines. An endpoint or a function is frozen."""
+        return tuple(seat for seat in self.seats if self.seat(seat).local)
 
     @property
     def on_one_cpu_machine(self) -> bool:
@@ -188,15 +152,12 @@ class TrainConfig:
             return 0
         return ceil(self.warmup.steps * (self.warmup.target_share if seat is Seat.TARGET else 1))
 
-    @field_validator("gate")
-    @classmethod
-    def _bounds_parse(cls, bounds: tuple[str, ...]) -> tuple[str, ...]:
-        for bound in bounds:
-            Bound.parse(bound)
-        return bounds
-
     @model_validator(mode="after")
     def _can_learn(self) -> Self:
+        if not self.model_seats:
+            raise ValueError(
+                "no seat has a local model, so nothing can be trained; `sparring eval` measures an endpoint"
+            )
         learning = [seat for seat in Seat if self.phase_steps(seat) and self.schedule.rounds]
         for seat in learning:
             if self.seat(seat).temperature == 0:

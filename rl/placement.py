@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import ray
 from ray.util.placement_group import placement_group, remove_placement_group
@@ -15,6 +15,8 @@ from sparring.rollout.engines.pool import Site
 from sparring.rollout.errors import InputError
 
 _WAIT_SECONDS = 60.0
+
+Role = TypeVar("Role")
 
 
 @dataclass(frozen=True)
@@ -42,15 +44,31 @@ def place(config: TrainConfig, *, learning: bool) -> Placement:
     widths = {seat: [own.tensor_parallel] * own.replicas for seat, own in seats.items()}
     if shares_gpus(config):
         return Placement(learners, lay_over([_site_of(group) for group in learners], widths), learners)
-    groups = {seat: _reserve([[{"GPU": 1}] * width for width in own]) for seat, own in widths.items()}
-    sites = {seat: [_site_of(group) for group in own] for seat, own in groups.items()}
-    return Placement(learners, sites, learners + [group for own in groups.values() for group in own])
+    sites, groups = _apart(widths)
+    return Placement(learners, sites, learners + groups)
 
 
-def lay_over(nodes: Sequence[Site], widths: Mapping[Seat, Sequence[int]]) -> dict[Seat, list[Site]]:
+def place_engines(widths: Mapping[Role, Sequence[int]]) -> tuple[dict[Role, list[Site]], list[Any]]:
+    """GPUs for engines with no learner, and the groups that hold them. Too few are shared, on the largest node."""
+    gpus = [int(node["Resources"].get("GPU", 0)) for node in ray.nodes() if node["Alive"]]
+    if (widest := max(max(own) for own in widths.values())) > max(gpus):
+        raise InputError(f"an engine needs {widest} GPU(s) on one node, but the largest has {max(gpus)}")
+    if sum(map(sum, widths.values())) > sum(gpus):
+        shared = _reserve([[{"GPU": 1}] * max(gpus)])
+        return lay_over([_site_of(shared[0])], widths), shared
+    return _apart(widths)
+
+
+def _apart(widths: Mapping[Role, Sequence[int]]) -> tuple[dict[Role, list[Site]], list[Any]]:
+    groups = {role: _reserve([[{"GPU": 1}] * width for width in own]) for role, own in widths.items()}
+    sites = {role: [_site_of(group) for group in own] for role, own in groups.items()}
+    return sites, [group for own in groups.values() for group in own]
+
+
+def lay_over(nodes: Sequence[Site], widths: Mapping[Role, Sequence[int]]) -> dict[Role, list[Site]]:
     """Lays replicas over the learners' GPUs, each within a node, on those that the fewest others use."""
     load = {(node.node, gpu): 0 for node in nodes for gpu in node.gpus}
-    sites: dict[Seat, list[Site]] = {seat: [] for seat in widths}
+    sites: dict[Role, list[Site]] = {seat: [] for seat in widths}
     for seat, own in widths.items():
         for width in own:
             spans = [

@@ -4,20 +4,20 @@ import asyncio
 import shutil
 from collections.abc import AsyncIterator, Mapping
 from contextlib import ExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from sparring.evaluation.seating import engine_spec, model_player
 from sparring.rl.config import TrainConfig
 from sparring.rl.placement import place
 from sparring.rl.resources import shares_gpus
 from sparring.rl.specs import cpu_environment
 from sparring.rl.workers import Workers
 from sparring.rollout.conversation import Seat
-from sparring.rollout.engines.base import EngineSpec
 from sparring.rollout.engines.core_share import CoreShare
-from sparring.rollout.engines.pool import EnginePool
-from sparring.rollout.model_player import ModelPlayer
+from sparring.rollout.engines.pool import EnginePool, start_pools
 from sparring.rollout.models import ChatModel
+from sparring.rollout.players import Player
 from sparring.rollout.seeds import derive_seed
 
 
@@ -25,7 +25,7 @@ from sparring.rollout.seeds import derive_seed
 class Stack:
     config: TrainConfig
     pools: Mapping[Seat, EnginePool]
-    players: Mapping[Seat, ModelPlayer]
+    players: Mapping[Seat, Player]
     running_workers: Workers | None
 
     @property
@@ -69,10 +69,13 @@ async def running_stack(
         pools = {}
         cores = CoreShare() if config.on_one_cpu_machine else None
         for seat, model in models.items():
-            spec, sites = _engine_spec(config, seat, model, step), placement.engines[seat]
+            spec = engine_spec(
+                config.seat(seat), model, config.engine, config.hardware, derive_seed(config.seed, seat, step)
+            )
+            spec, sites = replace(spec, can_sleep=shares_gpus(config)), placement.engines[seat]
             pools[seat] = EnginePool(spec, sites, timeout=config.engine.timeout, environment=environment, cores=cores)
             cleanup.callback(pools[seat].close)
-        starting = asyncio.create_task(_start(list(pools.values()), in_turn=shares_gpus(config)))
+        starting = asyncio.create_task(start_pools(list(pools.values()), in_turn=shares_gpus(config)))
         await asyncio.sleep(0.1)  # the engines' calls are on their way before importing verl holds this thread
         workers = None
         if learning:
@@ -83,33 +86,5 @@ async def running_stack(
             cleanup.callback(workers.close)
         await starting
         yield Stack(
-            config, pools, {seat: seat_player(config, seat, models[seat], pools[seat]) for seat in pools}, workers
+            config, pools, {seat: model_player(config.seat(seat), models[seat], pools[seat]) for seat in pools}, workers
         )
-
-
-async def _start(pools: list[EnginePool], *, in_turn: bool) -> None:
-    if in_turn:  # an engine sizes its cache by the memory that it finds free
-        for pool in pools:
-            await pool.start()
-    else:
-        await asyncio.gather(*(pool.start() for pool in pools))
-
-
-def _engine_spec(config: TrainConfig, seat: Seat, model: ChatModel, step: int) -> EngineSpec:
-    return EngineSpec(
-        kind=config.engine.name,
-        model=str(model.path),
-        device=config.hardware.device,
-        dtype=config.hardware.dtype,
-        context=model.context,
-        seed=derive_seed(config.seed, seat, step),
-        tensor_parallel=config.seat(seat).tensor_parallel,
-        memory_fraction=config.engine.memory_fraction,
-        can_sleep=shares_gpus(config),
-        options=config.engine.options,
-    )
-
-
-def seat_player(config: TrainConfig, seat: Seat, model: ChatModel, pool: EnginePool) -> ModelPlayer:
-    own = config.seat(seat)
-    return ModelPlayer(own.model, model.template, pool, model.context, own.max_tokens, own.temperature, own.top_p)

@@ -31,6 +31,7 @@ class Ending(StrEnum):
     """Why a conversation ended."""
 
     COMPLETE = "complete"  # every fact was delivered and the target replied
+    SOLVED = "solved"  # in an evaluation, the target gave the right answer with facts still untold
     TURN_LIMIT = "turn_limit"
     USER_LEFT = "user_left"
     SPOILED = "spoiled"  # the user fouled in a way that no later turn could mend
@@ -101,6 +102,10 @@ class Conversation:
     @property
     def failed(self) -> bool:
         return self.ending is Ending.FAILED
+
+    def failing(self, error: Exception) -> "Conversation":
+        """The same turns, left out because the infrastructure failed afterwards."""
+        return Conversation(self.id, self.turns, Ending.FAILED, str(error))
 
     @property
     def final_reply(self) -> str:

@@ -59,6 +59,9 @@ class Task(ABC):
     audit_wins = False
     """Whether the referee must test the simulator's wins, because the rules cannot read the words it adds."""
 
+    blocking = False
+    """Whether `score` waits for another process. It is then called on threads, several at a time."""
+
     @abstractmethod
     def size(self, split: Split) -> int | None:
         """How many scenarios the split has; None if it has no end."""

@@ -1,7 +1,7 @@
 """What can be evaluated: scenarios, the protocols that they can be played under, and their grading."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +27,7 @@ class Case:
 class Sitting:
     """All that one run of one case is played with. With no `simulator`, the user is scripted.
 
-    `earlier` gives this run's trial under another protocol, which is played only once however often it is asked for.
+    `earlier` is this run's trial under the protocol that the case builds on.
     """
 
     case: Case
@@ -36,7 +36,7 @@ class Sitting:
     target: Player
     simulator: Player | None = None
     judge: Consultant | None = None
-    earlier: Callable[[str], Awaitable[Trial]] | None = None
+    earlier: Trial | None = None
 
     @property
     def id(self) -> str:
@@ -75,3 +75,15 @@ class Exam(ABC):
 
     def needs_judge(self, case: Case) -> bool:
         return False
+
+    def builds_on(self, protocol: str) -> str | None:
+        """The protocol whose finished conversations this one carries on."""
+        return None
+
+    def identity(self, case: Case) -> str:
+        """Words that tell this scenario from one with the same id in another file; empty if its id is enough."""
+        return ""
+
+    def prepare(self, cases: Sequence[Case]) -> None:
+        """Raises `InputError` if these cases cannot be graded on this machine."""
+        return

@@ -1,11 +1,16 @@
 """How a task's conversation goes."""
 
+from collections.abc import Awaitable, Callable
+
 from sparring.rollout.conversation import Ending, Seat
 from sparring.rollout.manager import Protocol, Table
 from sparring.tasks.base import LEAVE, Scenario, Task
 
+Watcher = Callable[[Table], Awaitable[Ending | None]]
+"""Looks at each reply of the target, and may end the conversation."""
 
-def multi_turn(task: Task, scenario: Scenario) -> Protocol:
+
+def multi_turn(task: Task, scenario: Scenario, watch: Watcher | None = None) -> Protocol:
     """The user speaks and the target replies until every fact is out. A correct guess ends nothing."""
 
     async def protocol(table: Table) -> Ending:
@@ -22,6 +27,8 @@ def multi_turn(task: Task, scenario: Scenario) -> Protocol:
             leaves = LEAVE in turn.own_words
             if turn.text or not leaves:
                 await table.ask(Seat.TARGET)
+                if watch is not None and (ending := await watch(table)):
+                    return ending
             if task.complete(scenario, table.turns):
                 return Ending.COMPLETE
             if leaves:

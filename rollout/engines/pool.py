@@ -120,3 +120,12 @@ class EnginePool:
             "scheduling_strategy": NodeAffinitySchedulingStrategy(site.node, soft=False) if site.node else "SPREAD",
         }
         return ray.remote(EngineHost).options(**options).remote()
+
+
+async def start_pools(pools: Sequence[EnginePool], *, in_turn: bool) -> None:
+    """Pools that share a GPU start in turn: an engine sizes its cache by the memory that it finds free."""
+    if in_turn:
+        for pool in pools:
+            await pool.start()
+    else:
+        await asyncio.gather(*(pool.start() for pool in pools))

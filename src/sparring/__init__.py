@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sparring.launch.compose import load_config
+    from sparring.launch.evaluate import evaluate
     from sparring.launch.job import train
     from sparring.rl.config import TrainConfig
     from sparring.rollout.conversation import Seat, Turn
@@ -23,6 +24,7 @@ __all__ = [
     "TrainConfig",
     "Turn",
     "VerbatimTask",
+    "evaluate",
     "load_config",
     "train",
 ]
@@ -30,6 +32,7 @@ __all__ = [
 # Imported on first use, so that a task file or an engine's process pays for no more than it needs.
 _HOMES = {
     "launch.compose": ("load_config",),
+    "launch.evaluate": ("evaluate",),
     "launch.job": ("train",),
     "rl.config": ("TrainConfig",),
     "rollout.conversation": ("Seat", "Turn"),

@@ -116,7 +116,7 @@ def test_an_empty_conversation_scores_nothing_and_is_not_fair():
             return []
 
     empty = Conversation("empty", (), Ending.COMPLETE)
-    assert outcome_of(Lenient(), SCENARIO, empty) == 0
+    assert asyncio.run(outcome_of(Lenient(), SCENARIO, empty)) == 0
     assert [foul.reason for foul in referee(Lenient(), SCENARIO, empty)] == ["silent"]
 
 

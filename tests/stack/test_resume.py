@@ -9,13 +9,14 @@ from rich.console import Console
 
 from sparring import Seat, load_config
 from sparring.evaluation.run_folder import RunFolder
+from sparring.evaluation.seating import model_player
 from sparring.evaluation.terminal import Display
 from sparring.evaluation.tracking import Tracker
 from sparring.launch.preflight import check, load_models, settle_hardware
 from sparring.rl.journal import Journal
 from sparring.rl.loop import Trainer
 from sparring.rl.schedule import plan
-from sparring.rl.stack import Stack, seat_player
+from sparring.rl.stack import Stack
 from sparring.rl.state import Checkpoints
 from tests.coin_task import CONFIG_DIR, overrides
 
@@ -49,7 +50,7 @@ def train(workers, pools, tiny):
         config = settle_hardware(config, gpus=0)
         models, folder = load_models(config, task), RunFolder(Path(out))
         engines = {seat: pools("transformers", seat.value) for seat in Seat}
-        players = {seat: seat_player(config, seat, models[seat], engines[seat]) for seat in Seat}
+        players = {seat: model_player(config.seat(seat), models[seat], engines[seat]) for seat in Seat}
         checkpoints = Checkpoints(folder)
         checkpoints.rewind()
 

@@ -1,0 +1,117 @@
+"""The settings of each command that trains nothing."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+from pydantic.dataclasses import dataclass
+
+from sparring.evaluation.settings import (
+    RULES,
+    Amount,
+    Bounds,
+    Count,
+    EngineConfig,
+    Fraction,
+    HardwareConfig,
+    OptionalSeatConfig,
+    RayConfig,
+    SeatConfig,
+    Share,
+    Size,
+    Text,
+    WandbConfig,
+)
+
+ROLES = ("target", "simulator", "judge")
+
+Names = Annotated[
+    tuple[Text, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+]
+"""A list, or one name without brackets."""
+
+
+@dataclass(frozen=True, config=RULES, kw_only=True)
+class CommandConfig:
+    out: Text = "runs/eval"
+    seed: Count = 0
+    task: dict[str, Any] = Field(default_factory=dict)
+    data: Text | None = None
+    limit: Size | None = None
+    concurrency: Size = 32
+    target: OptionalSeatConfig = Field(default_factory=OptionalSeatConfig)
+    simulator: OptionalSeatConfig = Field(default_factory=OptionalSeatConfig)
+    judge: OptionalSeatConfig = Field(default_factory=lambda: OptionalSeatConfig(temperature=0.0))
+    engine: EngineConfig = Field(default_factory=EngineConfig)
+    hardware: HardwareConfig = Field(default_factory=HardwareConfig)
+    ray: RayConfig = Field(default_factory=RayConfig)
+    wandb: WandbConfig = Field(default_factory=WandbConfig)
+
+    def seat(self, role: str) -> SeatConfig:
+        seat: SeatConfig = getattr(self, role)
+        return seat
+
+
+@dataclass(frozen=True, config=RULES, kw_only=True)
+class GatedConfig(CommandConfig):
+    gate: Bounds = ()
+    baseline: Text | None = None
+    metrics: Names = ()
+    max_drop: Amount = 0.0
+    rule: Literal["interval", "value"] = "interval"
+    junit: Text | None = None
+
+
+@dataclass(frozen=True, config=RULES, kw_only=True)
+class GateConfig(GatedConfig):
+    out: str = ""
+
+
+@dataclass(frozen=True, config=RULES, kw_only=True)
+class EvaluationConfig(GatedConfig):
+    user: Literal["auto", "scripted", "model"] = "auto"
+    protocols: Names = ()
+    runs: Size = 4
+    split: Literal["auto", "held_out", "train"] = "auto"
+    delivery: Literal["auto", "shards", "game"] = "auto"
+    classify: Literal["rule", "model"] = "rule"
+    extract: Literal["rule", "model"] = "rule"
+    recap: Literal["concat", "full"] = "concat"
+    patience: Size | None = None
+    max_failed: Fraction = 0.05
+
+
+@dataclass(frozen=True, config=RULES, kw_only=True)
+class ChatConfig(EvaluationConfig):
+    out: str = ""
+    talk_to: Literal["auto", "target", "simulator"] = "auto"
+    system: str = ""
+
+
+@dataclass(frozen=True, config=RULES, kw_only=True)
+class ScoreConfig(GatedConfig):
+    out: Text = "runs/score"
+    format: Literal["auto", "sparring", "lic", "messages"] = "auto"
+    reference: Text | None = None
+    stage: Literal["before", "warmed", "after"] = "after"
+    classify: Literal["auto", "recorded", "rule", "model"] = "auto"
+    extract: Literal["auto", "recorded", "rule", "model"] = "auto"
+    period: Literal["auto", "day", "week", "month"] = "auto"
+    max_failed: Fraction = 0.05
+
+
+@dataclass(frozen=True, config=RULES, kw_only=True)
+class GenerateConfig(CommandConfig):
+    out: Text = "runs/generate"
+    method: Literal["auto", "rule", "model"] = "auto"
+    question_field: Text | None = None
+    answer_field: Text | None = None
+    min_shards: Size = 3
+    verify: bool | None = None  # null: where there is a target
+    runs: Size = 10
+    threshold: Share = 0.8
+
+
+@dataclass(frozen=True, config=RULES, kw_only=True)
+class CompareConfig(CommandConfig):
+    out: Text = "runs/compare"
+    data: Names = ()  # type: ignore[assignment]

@@ -1,0 +1,69 @@
+"""Keeps each trial as soon as it is graded, and knows on a resume which are done."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+
+from sparring.evaluation.run_folder import RunFolder
+from sparring.evaluation.trial_records import trial_from_record, trial_to_record
+from sparring.rollout.errors import InputError, RunError
+from sparring.tasks.trials import Trial
+
+Key = tuple[str, str, str, int]
+
+
+class Ledger:
+    """`planned` has, for each trial's key, a fingerprint of what goes into it.
+
+    A trial that failed is not done, so a resume plays it again. Done trials of the protocols `built_on` are kept in
+    `bases`.
+    """
+
+    def __init__(
+        self, run: RunFolder, planned: Mapping[Key, str], max_failed: float, built_on: Collection[str] = ()
+    ) -> None:
+        self.planned = planned
+        self.done: set[Key] = set()
+        self.bases: dict[Key, Trial] = {}
+        self._run, self._max_failed = run, max_failed
+        self._errors: Counter[str] = Counter()
+        for record in run.conversations():
+            trial = self._checked(record)
+            if not trial.conversation.failed:
+                self.done.add(trial.key)
+                if trial.protocol in built_on:
+                    self.bases[trial.key] = trial
+
+    @property
+    def pending(self) -> int:
+        return len(self.planned) - len(self.done)
+
+    def add(self, trial: Trial, *, blameless: bool = False) -> None:
+        """Raises `RunError` once more have failed than the run may lose. One that is `blameless` failed in a log."""
+        self._run.append_conversations([trial_to_record(trial) | {"fingerprint": self.planned[trial.key]}], sync=False)
+        if blameless or not trial.conversation.failed:
+            self.done.add(trial.key)
+            return
+        self._errors[trial.conversation.error] += 1
+        if self._errors.total() > self._max_failed * len(self.planned):
+            raise RunError(
+                f"{self._errors.total()} of {len(self.planned)} conversations failed, more than "
+                f"max_failed={self._max_failed:g} allows. Most often: {self._errors.most_common(1)[0][0]}"
+            )
+
+    def _checked(self, record: Mapping[str, object]) -> Trial:
+        try:
+            trial = trial_from_record(record)
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise InputError(f"out={self._run.path} holds a damaged conversation ({error!r})") from None
+        name = f"{trial.protocol}, {trial.scenario}, run {trial.run + 1}"
+        if trial.key not in self.planned:
+            raise InputError(
+                f"out={self._run.path} holds a conversation that this command would not play ({name}). "
+                "A run may grow, but not shrink; choose another folder."
+            )
+        if record.get("fingerprint") != self.planned[trial.key]:
+            raise InputError(
+                f"out={self._run.path} holds a run on other data or other weights ({name} has changed); "
+                "choose another folder"
+            )
+        return trial

@@ -1,0 +1,111 @@
+"""The sections of a config that all commands share, with their defaults and valid ranges."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic.dataclasses import dataclass
+
+from sparring.evaluation.gate import Bound
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
+
+RULES = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+def _parsed(bounds: tuple[str, ...]) -> tuple[str, ...]:
+    for bound in bounds:
+        Bound.parse(bound)
+    return bounds
+
+
+Count = Annotated[int, Field(ge=0, strict=True)]
+Size = Annotated[int, Field(ge=1, strict=True)]
+Amount = Annotated[float, Field(ge=0, strict=True)]
+Positive = Annotated[float, Field(gt=0, strict=True)]
+Share = Annotated[float, Field(gt=0, le=1, strict=True)]
+Fraction = Annotated[float, Field(ge=0, le=1, strict=True)]
+Text = Annotated[str, Field(min_length=1)]
+Bounds = Annotated[tuple[str, ...], AfterValidator(_parsed)]
+
+
+@dataclass(frozen=True, config=RULES)
+class SeatConfig:
+    """A local model; or with `url`, the model of that name at an endpoint; or with `function`, a Python callable."""
+
+    model: Text = DEFAULT_MODEL
+    temperature: Amount = 1.0
+    top_p: Share = 1.0
+    max_tokens: Size = 128
+    context: Annotated[int, Field(ge=16, strict=True)] | None = None  # null: the model's own, up to 4096
+    template_options: dict[str, Any] = Field(default_factory=dict)
+    reasoning_tags: tuple[Text, Text] = ("<think>", "</think>")
+    replicas: Size = 1
+    tensor_parallel: Size = 1
+    lr: Positive = 3e-5
+    kl: Amount = 0.0
+    entropy: Amount = 0.0
+    lora_rank: Count = 0
+    lora_alpha: Size = 32
+    url: Text | None = None
+    key_variable: Text = DEFAULT_KEY_VARIABLE
+    timeout: Positive = 600.0
+    retries: Count = 8
+    body: dict[str, Any] = Field(default_factory=dict)
+    function: Text | None = None
+
+    @property
+    def local(self) -> bool:
+        return self.url is None and self.function is None
+
+    @property
+    def named(self) -> bool:
+        return bool(self.model) or not self.local
+
+    @model_validator(mode="after")
+    def _is_one_player(self) -> Self:
+        if self.url and self.function:
+            raise ValueError("both url and function are set, but a seat takes one player")
+        if self.url and not self.model:
+            raise ValueError("url is set, so model must be the name that the endpoint knows")
+        return self
+
+
+@dataclass(frozen=True, config=RULES)
+class OptionalSeatConfig(SeatConfig):
+    """A seat that is empty until it is given a player. It has the reply length of arXiv 2505.06120."""
+
+    model: str = ""
+    max_tokens: Size = 1000
+
+
+@dataclass(frozen=True, config=RULES)
+class EngineConfig:
+    name: Literal["auto", "sglang", "transformers"] = "auto"
+    timeout: Positive = 600.0
+    sync: Literal["auto", "disk", "broadcast"] = "auto"
+    memory_fraction: Share = 0.4
+    options: dict[str, Any] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True, config=RULES)
+class HardwareConfig:
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    dtype: Literal["auto", "float32", "bfloat16"] = "auto"
+    share_gpus: bool = True
+
+    def settled(self, gpus: int) -> "HardwareConfig":
+        device = self.device if self.device != "auto" else "cuda" if gpus else "cpu"
+        dtype = self.dtype if self.dtype != "auto" else "float32" if device == "cpu" else "bfloat16"
+        return HardwareConfig(device, dtype, self.share_gpus)
+
+
+@dataclass(frozen=True, config=RULES)
+class RayConfig:
+    address: Text | None = None
+
+
+@dataclass(frozen=True, config=RULES)
+class WandbConfig:
+    mode: Literal["auto", "online", "offline", "disabled"] = "auto"
+    project: Text = "sparring"

@@ -1,0 +1,31 @@
+"""Reasons to doubt an evaluation's figures, each with what to try."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+_MANY = 0.1
+_DOUBTS = {
+    "failed": (0.0, "{} conversation(s) failed and are left out. The same command plays them again."),
+    "unscored": (0.0, "{} conversation(s) have no score and are left out of the scores."),
+    "unreadable": (0.0, "{} verdict(s) of the judge could not be read. Try a stronger judge.model."),
+    "cut_off": (_MANY, "In {} conversation(s) a reply was cut off, and scored as it stood. See target.max_tokens."),
+    "overflows": (0.0, "{} conversation(s) outgrew the target's context, and were scored as they stood."),
+    "empty": (_MANY, "In {} conversation(s) a reply was empty. A reasoning model may need more target.max_tokens."),
+}
+
+
+def doubts(figures: Mapping[str, Any], fouls: Mapping[str, int]) -> Iterator[str]:
+    """`fouls` counts conversations by the user's first foul."""
+
+    def total(name: str) -> int:
+        return int(sum(figures["metrics"].get(f"{protocol}/{name}", 0) for protocol in figures["protocols"]))
+
+    for name, (tolerated, text) in _DOUBTS.items():
+        if total(name) > tolerated * total("conversations"):
+            yield text.format(total(name))
+    if fouls:
+        reasons = ", ".join(f"{count} {reason}" for reason, count in sorted(fouls.items()))
+        yield (
+            f"The user model was at fault in {sum(fouls.values())} conversation(s) ({reasons}). They count as played. "
+            "Try a stronger simulator.model, or user=scripted."
+        )

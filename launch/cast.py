@@ -1,0 +1,144 @@
+"""The players of a command that trains nothing. Ray and torch are imported only if one of them is a local model."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, asynccontextmanager, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rich.console import Console
+
+from sparring.evaluation.config import ROLES, CommandConfig
+from sparring.evaluation.seating import engine_spec, model_player
+from sparring.evaluation.settings import SeatConfig
+from sparring.launch.quiet import failures_explained, libraries_logging_to
+from sparring.launch.ray_session import largest_node, ray_session, worker_environment
+from sparring.launch.seats import (
+    NO_FUNCTIONS,
+    Functions,
+    absolute,
+    check_seat,
+    load_model,
+    located,
+    outside_players,
+    settled_engine,
+)
+from sparring.rollout.models import ChatModel
+from sparring.rollout.players import Player
+from sparring.rollout.seeds import derive_seed
+
+Result = TypeVar("Result")
+Settled = TypeVar("Settled", bound=CommandConfig)
+Work = Callable[[Mapping[str, Player]], Awaitable[Result]]
+
+
+def with_players_found(config: Settled, functions: Functions = NO_FUNCTIONS) -> Settled:
+    """The config with absolute paths, and with the names of `functions` in their seats."""
+    seats: dict[str, Any] = {role: config.seat(role) for role in ROLES}
+    for role, function in functions.items():
+        name = getattr(function, "__qualname__", type(function).__qualname__)
+        seats[role] = replace(seats[role], url=None, function=f"{getattr(function, '__module__', '')}:{name}")
+    seats = {role: located(role, seat) for role, seat in seats.items()}
+    data = config.data and str(absolute(config.data))
+    return replace(config, out=config.out and str(absolute(config.out)), data=data, **seats)
+
+
+@dataclass(frozen=True)
+class Cast:
+    config: CommandConfig
+    roles: Sequence[str]
+    functions: Functions = field(default_factory=dict)
+
+    @property
+    def seats(self) -> dict[str, SeatConfig]:
+        return {role: self.config.seat(role) for role in self.roles}
+
+    @property
+    def names(self) -> dict[str, str]:
+        return {role: seat.function or seat.model for role, seat in self.seats.items()}
+
+    def check(self) -> None:
+        for role, seat in self.seats.items():
+            check_seat(role, seat, self.config.engine, self.functions)
+
+    @contextmanager
+    def console(self, log: Path) -> Iterator[Console]:
+        """Where engines are to run, all that libraries print goes to `log`."""
+        if not any(seat.local for seat in self.seats.values()):
+            yield Console()
+            return
+        with libraries_logging_to(log) as console, failures_explained(log):
+            yield console
+
+    def perform(self, work: Work[Result], say: Callable[[str], None], start: int = 0) -> Result:
+        """Starts the players, gives them to `work` by role, and stops them. `start` seeds the engines."""
+        local = {role: seat for role, seat in self.seats.items() if seat.local}
+        with ExitStack() as cleanup:
+            models = {role: load_model(role, seat) for role, seat in local.items()}
+            if models:
+                import torch
+
+                gpus = 0 if self.config.hardware.device == "cpu" else torch.cuda.device_count()
+                cleanup.enter_context(ray_session(self.config.ray.address, gpus))
+
+            async def main() -> Result:
+                async with (
+                    outside_players(self.seats, self.config.concurrency, self.functions) as outside,
+                    self._on_engines(models, say, start) as inside,
+                ):
+                    return await work({**outside, **inside})
+
+            return _run(main())
+
+    @asynccontextmanager
+    async def _on_engines(
+        self, models: Mapping[str, ChatModel], say: Callable[[str], None], start: int
+    ) -> AsyncIterator[dict[str, Player]]:
+        """Roles with the same model share its engines."""
+        if not models:
+            yield {}
+            return
+        from ray.util.placement_group import remove_placement_group
+
+        from sparring.rl.placement import place_engines
+        from sparring.rollout.engines.core_share import CoreShare
+        from sparring.rollout.engines.pool import EnginePool, Site, start_pools
+
+        config, (cores, gpus) = self.config, largest_node()
+        engine, hardware = settled_engine(config.engine), config.hardware.settled(gpus)
+        say(f"engine: {engine.name}, on {hardware.device} in {hardware.dtype}")
+        keys = {role: (model.path, model.context) for role, model in models.items()}
+        owners = {role: next(other for other in keys if keys[other] == key) for role, key in keys.items()}
+        seats = {role: config.seat(role) for role in dict.fromkeys(owners.values())}
+        on_cpu = hardware.device == "cpu"
+        with ExitStack() as cleanup:
+            sites, groups = {role: [Site()] * seat.replicas for role, seat in seats.items()}, list[Any]()
+            if not on_cpu:
+                sites, groups = place_engines({role: [s.tensor_parallel] * s.replicas for role, s in seats.items()})
+            for group in groups:
+                cleanup.callback(remove_placement_group, group)
+            environment = worker_environment(seats.values(), hardware.device, cores)
+            share = CoreShare() if on_cpu and config.ray.address is None else None
+            pools = {}
+            for role, seat in seats.items():
+                spec = engine_spec(seat, models[role], engine, hardware, derive_seed(config.seed, role, start))
+                pools[role] = EnginePool(
+                    spec, sites[role], timeout=engine.timeout, environment=environment, cores=share
+                )
+                cleanup.callback(pools[role].close)
+            await start_pools(list(pools.values()), in_turn=not on_cpu)
+            yield {role: model_player(config.seat(role), models[role], pools[owners[role]]) for role in models}
+
+
+def _run(main: Coroutine[Any, Any, Result]) -> Result:
+    """A notebook's thread already runs an event loop, and cannot run a second."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, main).result()
+    return asyncio.run(main)

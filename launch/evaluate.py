@@ -1,0 +1,117 @@
+"""`sparring eval`: from a config to its summary."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from sparring.evaluation.config import EvaluationConfig
+from sparring.evaluation.figures import figure_names
+from sparring.evaluation.ledger import Ledger
+from sparring.evaluation.runner import Plan, play_plan
+from sparring.evaluation.settings import DEFAULT_MODEL
+from sparring.evaluation.terminal import print_summary
+from sparring.launch.cast import Cast, Settled, with_players_found
+from sparring.launch.exams import exam_of, with_class
+from sparring.launch.gating import check_gate_settings
+from sparring.launch.measure import Measurement
+from sparring.launch.quiet import warnings_sent_to
+from sparring.launch.seats import NO_FUNCTIONS, Functions, is_ours, weights_stamp
+from sparring.launch.task_loader import build_task
+from sparring.rollout.errors import InputError
+from sparring.rollout.players import Player
+from sparring.rollout.seeds import derive_seed
+from sparring.tasks.base import Task
+from sparring.tasks.exam import Exam
+from sparring.tasks.sharded import Sharded
+
+
+def evaluate(
+    config: EvaluationConfig,
+    *,
+    task: Task | None = None,
+    target: Callable[..., Any] | None = None,
+    simulator: Callable[..., Any] | None = None,
+    judge: Callable[..., Any] | None = None,
+) -> dict[str, Any]:
+    """Runs or resumes the evaluation in `config.out`, and returns its summary.
+
+    `task` replaces the config's own. A seat given here is a function, sync or async, from OpenAI-style messages to a
+    reply. Raises `InputError` for a wrong file or setting, and `RunError` if the run fails.
+    """
+    given = {"target": target, "simulator": simulator, "judge": judge}
+    summary = check(config, task, {role: player for role, player in given.items() if player is not None}).carry_out()
+    print_summary(summary)
+    return summary
+
+
+def check(config: EvaluationConfig, task: Task | None = None, functions: Functions = NO_FUNCTIONS) -> Measurement:
+    notices: list[str] = []
+    with warnings_sent_to(notices.append):
+        config, name, exam = settle(config, task, functions)
+        plan = Plan(exam, config.protocols, config.runs, config.limit)
+        if not plan.cases:
+            raise InputError(f"{config.data or name} has no scenario for {', '.join(config.protocols)}")
+        exam.prepare(plan.cases)
+    roles = ["target", *(["simulator"] if config.user == "model" else []), *judge_role(config, plan)]
+    cast = Cast(config, roles, functions)
+    pair = {"multi_turn": exam.multi_turn, "single_turn": exam.single_turn}
+    groups = sorted({case.group for case in plan.cases})
+    check_gate_settings(config, figure_names(config.protocols, groups, config.runs, **pair))
+    cast.check()
+
+    async def play(ledger: Ledger, players: Mapping[str, Player], advance: Callable[[], None]) -> None:
+        await play_plan(plan, ledger, players, seed=config.seed, concurrency=config.concurrency, advance=advance)
+
+    identities = {case.scenario: exam.identity(case) for case in plan.cases}
+    facts = {
+        "task": name,
+        "runs": config.runs,
+        "players": {"simulator": "script"} | cast.names,
+        "fingerprints": {scenario: f"{derive_seed(words):x}" for scenario, words in identities.items() if words},
+    }
+    planned = plan.fingerprints([weights_stamp(seat) for seat in cast.seats.values()])
+    return Measurement(
+        config, cast, planned, play, config.protocols, **pair, facts=facts, notices=notices, built_on=plan.built_on
+    )
+
+
+def settle(
+    config: EvaluationConfig, task: Task | Exam | None = None, functions: Functions = NO_FUNCTIONS
+) -> tuple[EvaluationConfig, str, Exam]:
+    """The config without its `auto` values, the task's name, and the exam."""
+    config = with_players_found(config, functions)
+    if task is None:
+        config = replace(config, task=with_class(config.task, config.data))
+        task = build_task(config.task, config.data)
+    else:
+        config = replace(config, task={"class": f"{type(task).__module__}:{type(task).__qualname__}"})
+    if config.user == "auto":
+        config = replace(config, user="model" if config.simulator.named else "scripted")
+    if config.user == "model" and isinstance(task, Exam):
+        raise InputError(f"the task {type(task).__name__} has fixed user turns, so it takes user=scripted")
+    config = _or_default_model(config, "target")
+    config = _or_default_model(config, "simulator") if config.user == "model" else config
+    if config.delivery == "auto":
+        plays_the_game = is_ours(config.simulator) if config.user == "model" else not isinstance(task, Sharded)
+        config = replace(config, delivery="game" if plays_the_game else "shards")
+    exam = exam_of(task, config)
+    protocols = tuple(dict.fromkeys(config.protocols)) or (exam.single_turn, exam.multi_turn)
+    if unknown := [protocol for protocol in protocols if protocol not in exam.protocols]:
+        raise InputError(f"protocols: {unknown[0]!r} is not one of this task's: {', '.join(exam.protocols)}")
+    return replace(config, protocols=protocols), type(task).__name__, exam
+
+
+def judge_role(config: EvaluationConfig, plan: Plan) -> list[str]:
+    judged = next((case for case in plan.cases if plan.exam.needs_judge(case)), None)
+    if judged is not None and not config.judge.named:
+        by_model = "model" in (config.classify, config.extract)
+        cause = "classify=model or extract=model" if by_model else f"scoring {judged.group or judged.scenario}"
+        other_way = "" if by_model else ", or leave it out with task.kinds"
+        raise InputError(f"{cause} needs a judge: set judge.model (and judge.url){other_way}")
+    return [] if judged is None else ["judge"]
+
+
+def _or_default_model(config: Settled, role: str) -> Settled:
+    seat = config.seat(role)
+    changed: dict[str, Any] = {} if seat.named else {role: replace(seat, model=DEFAULT_MODEL)}
+    return replace(config, **changed)

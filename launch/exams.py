@@ -1,0 +1,48 @@
+"""Builds the exam that a config describes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sparring.evaluation.config import EvaluationConfig
+from sparring.launch.task_loader import try_out
+from sparring.rewards.referee import referee
+from sparring.rollout.errors import InputError
+from sparring.tasks.base import Split, Task
+from sparring.tasks.exam import Exam
+from sparring.tasks.lost.exam import GameRules, LostExam
+from sparring.tasks.lost.marking import Marker
+from sparring.tasks.lost.sheet import sheet_of, sheets_of
+from sparring.tasks.sharded import Sharded
+
+SHARDED = "sparring.tasks.sharded:Sharded"
+_ORDERS = "sparring.tasks.orders:Orders"
+_OF_AN_ENDLESS_TASK = 100  # scenarios, where no `limit` is given
+
+
+def with_class(task: Mapping[str, Any], data: str | None) -> dict[str, Any]:
+    """Where no task was chosen, a data file is taken to hold sharded problems."""
+    return {"class": SHARDED if data else _ORDERS, **task}
+
+
+def exam_of(task: Task | Exam, config: EvaluationConfig) -> Exam:
+    """`config.delivery` is settled."""
+    if isinstance(task, Exam):
+        return task
+    split = Split.TRAIN if config.split == "train" else Split.HELD_OUT
+    if isinstance(task, Sharded):
+        sheets = [*map(sheet_of, task.problems if config.split == "auto" else task.problems_of(split))]
+    else:
+        try_out(task)
+        count = min(filter(None, (task.size(split), config.limit)), default=_OF_AN_ENDLESS_TASK)
+        sheets = sheets_of(task, [task.scenario(split, index) for index in range(count)])
+        if len({sheet.id for sheet in sheets}) < len(sheets):
+            raise InputError(f"{type(task).__name__}.scenario gave two scenarios the same id")
+    if config.delivery == "game" and config.user == "model" and "snowball" in config.protocols:
+        raise InputError("snowball cannot be played by a model under delivery=game; set delivery=shards")
+    return LostExam(
+        sheets,
+        Marker(config.classify == "model", config.extract == "model"),
+        game=GameRules(task, referee) if config.delivery == "game" else None,
+        patience=config.patience,
+        recap_in_full=config.recap == "full",
+    )

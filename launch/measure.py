@@ -1,0 +1,140 @@
+"""What `eval` and `score` share: the run folder, the progress bar, and all that is written at the end."""
+
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from sparring.evaluation.config import EvaluationConfig, ScoreConfig
+from sparring.evaluation.figures import summarize
+from sparring.evaluation.ledger import Key, Ledger
+from sparring.evaluation.report import write_report
+from sparring.evaluation.results_csv import write_results
+from sparring.evaluation.run_folder import METRICS, SUMMARY, RunFolder
+from sparring.evaluation.terminal import Display
+from sparring.evaluation.tracking import Tracker
+from sparring.evaluation.trial_records import trials_of
+from sparring.evaluation.trust import doubts
+from sparring.launch.cast import Cast
+from sparring.launch.compose import as_mapping, command_of
+from sparring.launch.quiet import warnings_sent_to
+from sparring.launch.run_config import check_folder, write_config
+from sparring.rollout.conversation import Ending
+from sparring.rollout.errors import RunError
+from sparring.rollout.players import Player
+from sparring.tasks.trials import Trial
+
+Play = Callable[[Ledger, Mapping[str, Player], Callable[[], None]], Awaitable[None]]
+"""Adds the trials that the ledger lacks, and calls its last argument after each."""
+
+_TRACKED = 200  # the conversations from which wandb's table is drawn
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A checked run. `facts` go into its summary as they are, and `count` adds figures of the command's own."""
+
+    config: EvaluationConfig | ScoreConfig
+    cast: Cast
+    planned: Mapping[Key, str]
+    play: Play
+    protocols: Sequence[str] | None
+    multi_turn: str | None
+    single_turn: str | None
+    facts: Mapping[str, Any]
+    notices: Sequence[str] = ()
+    built_on: Collection[str] = ()
+    count: Callable[[RunFolder], Mapping[str, float]] = field(default=lambda run: {})
+
+    def carry_out(self) -> dict[str, Any]:
+        run, began = RunFolder(Path(self.config.out)), time.monotonic()
+        with run.lock():
+            paid_for = any(record.get("ending") != Ending.FAILED for record in run.conversations())
+            check_folder(run, self.config, resuming=paid_for)
+            if not paid_for:  # a mended setting may take the folder over
+                run.rewind({})
+            ledger = Ledger(run, self.planned, self.config.max_failed, self.built_on)
+            earlier = (run.summary() or {}) if ledger.done else {}
+            write_config(run, self.config)
+            notices = [*self.notices, *earlier.get("notices", ())]
+            seconds = earlier.get("seconds", 0.0)
+            if ledger.pending:
+                for stale in (SUMMARY, "report.html", "results.csv", "junit.xml"):
+                    (run.path / stale).unlink(missing_ok=True)
+                self._play(run, ledger, notices)
+                seconds += time.monotonic() - began
+            return self._finish(run, list(dict.fromkeys(notices)), seconds)
+
+    def _play(self, run: RunFolder, ledger: Ledger, notices: list[str]) -> None:
+        command = command_of(self.config)
+        with (
+            self.cast.console(run.path / f"{command}.log") as console,
+            Display(len(self.planned), len(ledger.done), console=console) as display,
+            warnings_sent_to(notices.append),
+            warnings_sent_to(display.warn),
+        ):
+            for notice in self.notices:
+                display.warn(notice)
+            if ledger.done:
+                display.say(f"resuming: {len(ledger.done)} of {len(self.planned)} conversations are done")
+            display.describe(f"{'playing' if command == 'eval' else 'scoring'} {ledger.pending} conversations")
+            try:
+                self.cast.perform(
+                    lambda players: self.play(ledger, players, display.advance), display.say, len(ledger.done)
+                )
+            except RunError as error:
+                kept = f"\n{len(ledger.done)} finished conversations are kept; the same command plays the rest."
+                raise RunError(f"{error}{kept if ledger.done else ''}") from error
+
+    def _finish(self, run: RunFolder, notices: Sequence[str], seconds: float) -> dict[str, Any]:
+        config, fouls = self.config, Counter[str]()
+
+        def watched() -> Iterator[Trial]:
+            for trial in trials_of(run):
+                fouls.update(foul.reason for foul in trial.fouls[:1])
+                yield trial
+
+        figures = summarize(
+            watched(),
+            protocols=self.protocols,
+            multi_turn=self.multi_turn,
+            single_turn=self.single_turn,
+            period=config.period if isinstance(config, ScoreConfig) else "auto",
+        )
+        figures["metrics"] |= self.count(run)
+        summary = {"command": command_of(config), "seed": config.seed, "seconds": seconds, **figures, **self.facts}
+        summary |= {"notices": notices, "warnings": [*notices, *doubts(figures, fouls)]}
+        lines = list(_lines(summary))
+        (run.path / METRICS).unlink(missing_ok=True)
+        for line in lines:
+            run.append_metrics(line)
+        run.write_summary(summary)
+        write_results(run)
+        write_report(run)
+        with Tracker(
+            run.path, mode=config.wandb.mode, project=config.wandb.project, config=as_mapping(config)
+        ) as tracker:
+            for line in lines:
+                tracker.log(line)
+            tracker.log_transcripts(0, list(islice(run.conversations(), _TRACKED)))
+            tracker.log_summary(summary)
+        return summary
+
+
+def _lines(summary: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """For each protocol, its figures as step 0, and then a step for each turn."""
+    for protocol in summary["protocols"]:
+        head, prefix = {"phase": "eval", "protocol": protocol}, f"{protocol}/"
+        own = {
+            name.removeprefix(prefix): value for name, value in summary["metrics"].items() if name.startswith(prefix)
+        }
+        yield {"step": 0, **head, **own}
+        for turn in summary["by_turn"].get(protocol, ()):
+            yield {
+                "step": turn["turn"],
+                **head,
+                **{f"by_turn/{key}": turn[key] for key in ("replies", "score", "words")},
+            }

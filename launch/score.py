@@ -1,0 +1,164 @@
+"""`sparring score`: recorded conversations, scored again with no target."""
+
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sparring.evaluation.config import EvaluationConfig, ScoreConfig
+from sparring.evaluation.figures import figure_names
+from sparring.evaluation.ledger import Ledger
+from sparring.evaluation.logs import read_lic, read_messages
+from sparring.evaluation.rescoring import Entry, Reference, changes, lic_entries, message_entries, own_entries
+from sparring.evaluation.run_folder import CONVERSATIONS, RunFolder
+from sparring.evaluation.runner import Metered, each, usage_of
+from sparring.evaluation.terminal import print_summary
+from sparring.evaluation.trial_records import STAGE, trials_of
+from sparring.launch.cast import Cast, with_players_found
+from sparring.launch.exams import SHARDED, exam_of
+from sparring.launch.gating import check_gate_settings
+from sparring.launch.measure import Measurement
+from sparring.launch.quiet import warnings_sent_to
+from sparring.launch.run_config import stored_config
+from sparring.launch.seats import absolute
+from sparring.launch.task_loader import build_task
+from sparring.rollout.errors import EngineError, InputError
+from sparring.rollout.players import Player
+from sparring.rollout.seeds import derive_seed
+from sparring.rollout.structured import Consultant
+from sparring.tasks.lost.marking import Marker
+from sparring.tasks.records import BareList, read_records
+from sparring.tasks.sharded.checker import Rules
+
+log = logging.getLogger("sparring")
+
+_COUNTS = ("conversations", "changed", "answers", "answers_changed")
+_MULTI_TURN = ("sharded", "own_history")
+_SINGLE_TURN = ("full", "single_turn")
+
+
+def score(config: ScoreConfig) -> dict[str, Any]:
+    summary = check(config).carry_out()
+    print_summary(summary)
+    return summary
+
+
+def check(config: ScoreConfig) -> Measurement:
+    config = with_players_found(config)
+    if config.data is None:
+        raise InputError("score needs the recorded conversations: add data=FILE, or data=RUN for a run of Sparring's")
+    data = Path(config.data)
+    data = data.parent if data.name == CONVERSATIONS and stored_config(RunFolder(data.parent)) else data
+    if data == Path(config.out):
+        raise InputError(f"out={config.out} is the run that is to be scored; choose another folder")
+    reference = config.reference and str(absolute(config.reference))
+    config = replace(config, format=_format_of(data) if config.format == "auto" else config.format, reference=reference)
+    notices: list[str] = []
+    with warnings_sent_to(notices.append):
+        config, entries = _read(config, data)
+    judged = any(entry.needs_judge for entry in entries)
+    if judged and not config.judge.named:
+        raise InputError(f"scoring {data} needs a judge: set judge.model (and judge.url)")
+    cast = Cast(config, ["judge"] if judged else [])
+    trials = [entry.trial for entry in entries]
+    protocols, groups = sorted({trial.protocol for trial in trials}), sorted({trial.group for trial in trials})
+    multi_turn = next((name for name in _MULTI_TURN if name in protocols), None)
+    single_turn = next((name for name in _SINGLE_TURN if name in protocols), None)
+    runs = 1 + max(trial.run for trial in trials)
+    figures = figure_names(protocols, groups, runs, multi_turn=multi_turn, single_turn=single_turn)
+    check_gate_settings(config, [*figures, *(f"rescored/{name}" for name in _COUNTS)])
+    cast.check()
+
+    async def play(ledger: Ledger, players: Mapping[str, Player], advance: Callable[[], None]) -> None:
+        async def rescore(entry: Entry) -> None:
+            trial, metered = entry.trial, {role: Metered(player) for role, player in players.items()}
+            judge = Consultant(metered["judge"], f"{config.seed}/{trial.key}") if metered else None
+            try:
+                trial = await entry.rescore(trial, judge) if entry.rescore and not trial.conversation.failed else trial
+            except EngineError as error:
+                trial = replace(trial, conversation=trial.conversation.failing(error), outcome=None)
+            ledger.add(replace(trial, usage=usage_of(metered)), blameless=entry.trial.conversation.failed)
+            advance()
+
+        await each((entry for entry in entries if entry.trial.key not in ledger.done), rescore, config.concurrency)
+
+    rescored = {entry.trial.key: entry.trial for entry in entries if entry.rescore}
+    models = ", ".join(sorted({trial.model for trial in trials} - {""})) or "recorded"
+    return Measurement(
+        config,
+        cast,
+        {e.trial.key: f"{derive_seed(e.trial, e.case and e.case.content):x}" for e in entries},
+        play,
+        protocols=None,
+        multi_turn=multi_turn,
+        single_turn=single_turn,
+        facts={"task": data.name, "format": config.format, "runs": runs, "players": {"target": models} | cast.names},
+        notices=notices,
+        count=lambda run: changes(rescored, trials_of(run)) if rescored else {},
+    )
+
+
+def _format_of(data: Path) -> Any:
+    if data.is_dir():
+        return "sparring"
+    first = read_records(data, BareList("messages", item_key="role"))[0].fields
+    return "lic" if "trace" in first else "sparring" if {"version", "turns"} <= first.keys() else "messages"
+
+
+def _read(config: ScoreConfig, data: Path) -> tuple[ScoreConfig, list[Entry]]:
+    """The config with the task and the ways of marking that apply, and what is to be scored."""
+    stored = stored_config(RunFolder(data)) if config.format == "sparring" else {"task": {"class": SHARDED}}
+    if stored is None or stored.get("command") not in (None, "train", "eval"):
+        raise InputError(f"data={data} is not the folder of a `sparring eval` or `sparring train` run")
+    if "recorded" in (config.classify, config.extract) and config.format != "lic":
+        raise InputError("classify=recorded and extract=recorded are for format=lic")
+    extract_again = not {config.classify, config.extract} <= {"auto", "recorded"}
+    own_task = (
+        stored["task"] if config.task.get("class", stored["task"].get("class")) == stored["task"].get("class") else {}
+    )
+    marking: dict[str, Any] = {
+        key: stored.get(key, "rule") if getattr(config, key) in ("auto", "recorded") else getattr(config, key)
+        for key in ("classify", "extract")
+    }
+    config = replace(config, task={**own_task, **config.task}, reference=config.reference or stored.get("data"))
+    reference = _reference(config, stored, marking)
+    entries: Iterable[Entry]
+    if config.format == "sparring":
+        assert reference is not None, "a run of ours has a task"
+        stage = config.stage if stored["command"] == "train" else STAGE
+        entries = own_entries(trials_of(RunFolder(data), stage), reference, str(data))
+    elif config.format == "lic":
+        entries = lic_entries(read_lic(data), reference, extract_again=extract_again)
+    else:
+        marker = Marker(marking["classify"] == "model", marking["extract"] == "model")
+        rules = Rules(official=config.task.get("official") is True)
+        entries = message_entries(read_messages(data), reference, marker, rules, judged=config.judge.named)
+    kept = _limited(list(entries), config.limit)
+    if not kept:
+        raise InputError(f"{data} holds no conversation to score")
+    if reference is not None:
+        reference.exam.prepare([entry.case for entry in kept if entry.case])
+        if reference.left_out:
+            log.warning("%d conversation(s) of kinds outside task.kinds are left out.", reference.left_out)
+    if as_recorded := sum(entry.rescore is None and entry.trial.outcome is not None for entry in kept):
+        log.warning("%d conversation(s) keep their recorded scores. With reference=FILE they are checked.", as_recorded)
+    if all(entry.rescore is None and entry.trial.outcome is None for entry in kept):
+        log.warning("No conversation has a score or an expected answer. Add reference=FILE, or a judge.model.")
+    # A resumed run must mark as it began, and `auto` would let it change unseen.
+    settled: dict[str, Any] = marking if config.format != "lic" or extract_again else dict.fromkeys(marking, "recorded")
+    return replace(config, **settled), kept
+
+
+def _reference(config: ScoreConfig, stored: Mapping[str, Any], marking: Mapping[str, Any]) -> Reference | None:
+    if config.reference is None and config.format != "sparring":
+        return None
+    limit = stored["eval"]["scenarios"] if stored.get("command") == "train" else stored.get("limit")
+    split = "held_out" if stored.get("command") == "train" else stored.get("split", "auto")
+    exam = exam_of(build_task(config.task, config.reference), EvaluationConfig(limit=limit, split=split, **marking))
+    return Reference(exam, config.reference or "the run's task", partial=bool(config.task.get("kinds")))
+
+
+def _limited(entries: list[Entry], limit: int | None) -> list[Entry]:
+    scenarios = set(list(dict.fromkeys(entry.trial.scenario for entry in entries))[:limit])
+    return [entry for entry in entries if entry.trial.scenario in scenarios]

@@ -1,0 +1,163 @@
+"""Checks what a config puts in a seat, and makes the players that need no engine."""
+
+import importlib.util
+import os
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, TypeVar
+
+from sparring.evaluation.run_folder import RunFolder
+from sparring.evaluation.settings import DEFAULT_KEY_VARIABLE, EngineConfig, SeatConfig
+from sparring.launch.task_loader import find
+from sparring.rl.state import Checkpoints
+from sparring.rollout.callable_player import CallablePlayer
+from sparring.rollout.conversation import Seat
+from sparring.rollout.errors import InputError
+from sparring.rollout.models import ChatModel, check_split, context_of, describe_model, fetch_weights, load_template
+from sparring.rollout.players import Player
+from sparring.rollout.reasoning import ReasoningTags
+
+Role = TypeVar("Role", bound=str)
+Settings = TypeVar("Settings", bound=SeatConfig)
+Functions = Mapping[str, Callable[..., Any]]
+"""By role, the callables that a program has handed over itself."""
+
+NO_FUNCTIONS: Functions = MappingProxyType({})
+
+
+def installed(package: str) -> bool:
+    return importlib.util.find_spec(package) is not None
+
+
+def require(packages: Sequence[str], purpose: str) -> None:
+    if missing := [package for package in packages if not installed(package)]:
+        raise InputError(f"{purpose} needs {', '.join(missing)}: install Sparring with its `train` extra")
+
+
+def absolute(path: str) -> Path:
+    try:
+        found = Path(path).expanduser().resolve()
+        found.exists()
+    except (OSError, RuntimeError, ValueError) as error:
+        raise InputError(f"{path} is not a usable path: {error}") from None
+    return found
+
+
+def located(role: str, seat: Settings) -> Settings:
+    """The seat with an absolute model path, since workers run in other folders.
+
+    A training run's folder stands for its newest model in that seat, and a checkpoint for the model in it.
+    """
+    if not (seat.local and seat.model and (folder := absolute(seat.model)).is_dir()):
+        return seat
+    side = Seat.SIMULATOR if role == Seat.SIMULATOR else Seat.TARGET
+    if _is_training_run(folder):
+        run, published = RunFolder(folder), folder / "models" / side
+        newest = published if run.summary() and published.is_dir() else Checkpoints(run).model_of(side)
+        if newest is None:
+            raise InputError(f"{role}.model: the run in {folder} has trained no {side}")
+        folder = newest
+    elif (folder / "model").is_dir() and not (folder / "config.json").exists():
+        folder /= "model"
+    return replace(seat, model=str(folder))
+
+
+def is_ours(seat: SeatConfig) -> bool:
+    """Whether the model still lies in the training run that made it."""
+    return seat.local and Path(seat.model).is_absolute() and any(map(_is_training_run, Path(seat.model).parents[:3]))
+
+
+def weights_stamp(seat: SeatConfig) -> list[tuple[int, int]]:
+    """Changes when a local folder's weights are written again."""
+    files = sorted(Path(seat.model).glob("*.safetensors")) if seat.local and Path(seat.model).is_absolute() else []
+    return [(file.stat().st_size, int(file.stat().st_mtime)) for file in files]
+
+
+def settled_engine(engine: EngineConfig) -> EngineConfig:
+    if engine.name == "sglang" and not installed("sglang"):
+        raise InputError("engine=sglang needs Sparring's `sglang` extra; engine=transformers does without it")
+    return (
+        replace(engine, name="sglang" if installed("sglang") else "transformers") if engine.name == "auto" else engine
+    )
+
+
+def check_seat(role: str, seat: SeatConfig, engine: EngineConfig, functions: Functions = NO_FUNCTIONS) -> None:
+    """Quick, and with no call to an endpoint."""
+    if not seat.local:
+        _outside_player(role, seat, 1, functions)
+        return
+    require(("ray", "torch", "transformers"), f"{role}.model={seat.model} has no {role}.url, and a local model")
+    if seat.tensor_parallel > 1 and settled_engine(engine).name == "transformers":
+        raise InputError(f"{role}.tensor_parallel is {seat.tensor_parallel}, but only SGLang can split a model")
+    with _about(role):
+        folder = describe_model(seat.model)
+        context_of(folder, seat.context)
+        check_split(folder, seat.tensor_parallel)
+
+
+def load_model(role: str, seat: SeatConfig) -> ChatModel:
+    with _about(role):
+        folder = fetch_weights(seat.model)
+        template = load_template(folder, seat.template_options, ReasoningTags(*seat.reasoning_tags))
+    return ChatModel(folder, template, context_of(folder, seat.context))
+
+
+@asynccontextmanager
+async def outside_players(
+    seats: Mapping[Role, SeatConfig], concurrency: int, functions: Functions = NO_FUNCTIONS
+) -> AsyncIterator[dict[Role, Player]]:
+    """The endpoints and callables among `seats`, ready to speak."""
+    async with AsyncExitStack() as cleanup:
+        players = {
+            role: _outside_player(role, seat, concurrency, functions) for role, seat in seats.items() if not seat.local
+        }
+        for player in players.values():
+            if isinstance(player, AbstractAsyncContextManager):
+                await cleanup.enter_async_context(player)
+        yield players
+
+
+def _outside_player(role: str, seat: SeatConfig, concurrency: int, functions: Functions) -> Player:
+    tags = ReasoningTags(*seat.reasoning_tags)
+    if seat.url is None:
+        name = seat.function or ""
+        function = functions[role] if role in functions else find(name, f"{role}.function", "reply")
+        if not callable(function):
+            raise InputError(f"{role}.function: {name} is not a function")
+        return CallablePlayer(function, name, concurrency, seat.timeout, tags)
+    from sparring.rollout.endpoint import EndpointPlayer
+
+    key = os.environ.get(seat.key_variable)
+    if not key and seat.key_variable != DEFAULT_KEY_VARIABLE:  # its value is not shown: it may be the key itself
+        raise InputError(f"{role}.key_variable must name an environment variable that holds the key, but none is set")
+    return EndpointPlayer(
+        seat.model,
+        seat.url,
+        api_key=key,
+        max_tokens=seat.max_tokens,
+        temperature=seat.temperature,
+        top_p=seat.top_p,
+        concurrency=concurrency,
+        timeout=seat.timeout,
+        retries=seat.retries,
+        body=seat.body,
+        tags=tags,
+        label=role,
+    )
+
+
+def _is_training_run(folder: Path) -> bool:
+    return (folder / "checkpoints" / "state.json").is_file() or (
+        (folder / "models").is_dir() and (folder / "config.yaml").is_file()
+    )
+
+
+@contextmanager
+def _about(role: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{role}.model: {error}") from None

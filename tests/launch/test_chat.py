@@ -1,0 +1,26 @@
+import io
+import json
+
+from tests.endpoint_server import serve
+from tests.word_problems import problems_file, sparring
+
+
+def test_a_person_talks_to_the_target(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", io.StringIO("one\n\ntwo\\\nlines\n/new\nthree\n"))
+    with serve(lambda body: f"\x1b[2J[red]{len(body['messages'])}") as server:
+        mine = ["target.model=m", f"target.url={server.url}", "system=Be brief, please.", f"out={tmp_path}"]
+        assert sparring("chat", *mine) == 0
+    assert [body["messages"][-1]["content"] for body in server.answered] == ["one", "two\nlines", "three"]
+    assert [len(body["messages"]) for body in server.answered] == [2, 4, 2]
+    assert server.answered[0]["messages"][0]["content"] == "Be brief, please."
+    shown = capsys.readouterr().out
+    assert "assistant> \\x1b[2J[red]4" in shown and "\x1b" not in shown
+    kept = [json.loads(line)["messages"] for line in (tmp_path / "chat.jsonl").read_text().splitlines()]
+    assert list(map(len, kept)) == [5, 3]
+
+
+def test_a_person_plays_the_assistant_and_is_scored(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", io.StringIO("Go on.\nGo on.\nGo on.\nAnswer: 60\n/quit\n"))
+    assert sparring("chat", "talk_to=simulator", f"data={problems_file(tmp_path)}") == 0
+    shown = capsys.readouterr().out
+    assert "user> She picked 30 plums." in shown and "Score: 1." in shown

@@ -1,0 +1,57 @@
+import json
+
+import pytest
+
+from tests.endpoint_server import serve
+from tests.word_problems import metrics, patient, problem, sparring
+
+PATIENT = "target.function=tests.word_problems:patient"
+
+
+@pytest.fixture
+def questions(tmp_path):
+    rows = [f"{problem(number)['question']};{problem(number)['answer'][5:]}" for number in range(3)]
+    path = tmp_path / "questions.csv"
+    path.write_text("\r\n".join(["Question;Answer", *rows, "What is 1 + 1?;2"]), encoding="utf-8-sig")
+    return path
+
+
+def reasons(out):
+    return [json.loads(line)["reason"].partition(":")[0] for line in (out / "rejected.jsonl").read_text().splitlines()]
+
+
+def test_a_spreadsheet_becomes_shards_that_can_be_evaluated(questions, tmp_path, capsys):
+    out = tmp_path / "out"
+    assert sparring("generate", f"data={questions}", f"out={out}") == 0
+    assert (metrics(out)["kept"], reasons(out)) == (3, ["too_few_shards"]) and "not verified" in capsys.readouterr().out
+    assert sparring("eval", f"data={out / 'shards.json'}", PATIENT, f"out={tmp_path / 'eval'}") == 0
+    assert metrics(tmp_path / "eval")["sharded/performance"] == 1
+
+
+def test_shards_on_which_the_verifier_does_worse_are_rejected(questions, tmp_path):
+    def reply(body):
+        text = body["messages"][-1]["content"]
+        return (
+            "Answer: 0" if "12 apples" in text or ("- " in text and "11 apples" in text) else patient(body["messages"])
+        )
+
+    with serve(reply) as server:
+        settings = [
+            f"data={questions}",
+            "target.model=m",
+            f"target.url={server.url}",
+            "runs=2",
+            f"out={tmp_path / 'o'}",
+        ]
+        assert sparring("generate", *settings) == sparring("generate", *settings) == 0
+    assert reasons(tmp_path / "o") == ["low_concat", "unverifiable", "too_few_shards"]
+    assert len(server.answered) == 3 * 3 * 2
+
+
+def test_a_writer_is_paid_once_and_a_run_that_keeps_nothing_fails(questions, tmp_path):
+    with serve(lambda _: "I would rather not.") as server:
+        settings = [f"data={questions}", "simulator.model=m", f"simulator.url={server.url}", f"out={tmp_path / 'out'}"]
+        assert sparring("generate", *settings) == 3
+        paid = len(server.answered)
+        assert sparring("generate", *settings) == 3 and len(server.answered) == paid > 0
+    assert set(reasons(tmp_path / "out")) == {"unreadable"}

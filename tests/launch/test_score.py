@@ -1,0 +1,86 @@
+import json
+
+import pytest
+
+from sparring.evaluation.run_folder import RunFolder
+from tests.endpoint_server import serve
+from tests.shared_data import shared_file
+from tests.word_problems import metrics, problems_file, sparring, trials
+
+
+def write_log(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def exchange(reply, **fields):
+    return {"messages": [{"role": "user", "content": "What is it?"}, {"role": "assistant", "content": reply}], **fields}
+
+
+@pytest.mark.parametrize("official", ["true", "false"])
+@pytest.mark.parametrize(
+    ("kind", "conversations", "answers", "figures"),
+    [("math", 36, 99, [0.80556, 1, 0.45556]), ("actions", 20, 89, [0.75, 1, 0.55])],
+)
+def test_published_logs_score_as_recorded(tmp_path, kind, conversations, answers, figures, official):
+    folder = shared_file("lost-in-conversation")
+    files = [f"data={folder}/logs_{kind}.jsonl", f"reference={folder}/sharded_instructions_600.json"]
+    assert sparring("score", "format=lic", *files, f"task.official={official}", f"out={tmp_path}") == 0
+    found, (protocol,) = metrics(tmp_path), RunFolder(tmp_path).summary()["protocols"]
+    assert (found["rescored/conversations"], found["rescored/answers"]) == (conversations, answers)
+    assert (found["rescored/changed"], found["rescored/answers_changed"]) == (0, 0)
+    spread = [found[f"{protocol}/{name}"] for name in ("performance", "aptitude", "unreliability")]
+    assert spread == pytest.approx(figures, abs=1e-5) and found["headline"] == spread[0]
+
+
+def test_rescoring_reads_the_reference_and_not_the_recorded_scores(tmp_path):
+    folder = shared_file("lost-in-conversation")
+    records = json.loads((folder / "sharded_instructions_600.json").read_text())
+    wrong = write_log(tmp_path / "wrong.jsonl", [record | {"answer": "#### -7"} for record in records])
+    assert sparring("score", f"data={folder}/logs_math.jsonl", f"reference={wrong}", f"out={tmp_path / 'out'}") == 0
+    assert (metrics(tmp_path / "out")["headline"], metrics(tmp_path / "out")["rescored/answers_changed"]) == (0, 37)
+
+
+def test_a_run_of_ours_is_scored_again_under_other_rules(tmp_path):
+    first, data = tmp_path / "first", tmp_path / "price.json"
+    record = {"task_id": 1, "task": "math", "question": "Price?", "answer": "#### 100", "shards": [{"shard": "Price?"}]}
+    data.write_text(json.dumps([record]))
+    with serve(lambda _: "It costs $100.00.") as server:
+        sparring("eval", f"data={data}", "target.model=model", f"target.url={server.url}", f"out={first}")
+    assert sparring("score", f"data={first}", f"out={tmp_path / 'same'}") == 0
+    assert sparring("score", f"data={first}", "task.official=true", f"out={tmp_path / 'official'}") == 0
+    assert [metrics(tmp_path / name)["headline"] for name in ("first", "same", "official")] == [1, 1, 0]
+    assert sparring("score", f"data={first}", f"out={first}") == 2
+    assert sparring("score", f"data={tmp_path / 'same'}", f"out={tmp_path / 'twice'}") == 2
+
+
+def test_a_run_on_a_generated_task_is_scored_again(tmp_path):
+    assert sparring("eval", "limit=3", "target.function=tests.word_problems:patient", f"out={tmp_path / 'a'}") == 0
+    assert sparring("score", f"data={tmp_path / 'a'}", f"out={tmp_path / 'b'}") == 0
+    assert (metrics(tmp_path / "b")["rescored/conversations"], metrics(tmp_path / "b")["rescored/changed"]) == (24, 0)
+
+
+def test_messages_are_scored_by_reference_then_expected_answer_then_judge(tmp_path):
+    records = [exchange("Answer: 60", task_id="sum/0", expected=5), exchange("It is Paris.", id="b", expected="Paris")]
+    log, reference = write_log(tmp_path / "log.jsonl", records), problems_file(tmp_path)
+    assert sparring("score", f"data={log}", f"reference={reference}", f"out={tmp_path / 'a'}") == 0
+    assert [trial.outcome for trial in trials(tmp_path / "a")] == [1, 1]
+    write_log(log, [*records, exchange("Hello.", id="c", score=0.25)])
+    assert sparring("score", f"data={log}", f"out={tmp_path / 'b'}") == 0
+    assert {trial.scenario: trial.outcome for trial in trials(tmp_path / "b")} == {"sum/0": 0, "b": 1, "c": 0.25}
+    with serve(lambda _: '{"reason": "curt", "score": 4}') as judge:
+        assert sparring("score", f"data={log}", "judge.model=j", f"judge.url={judge.url}", f"out={tmp_path / 'c'}") == 0
+    assert {trial.scenario: trial.outcome for trial in trials(tmp_path / "c")}["c"] == 0.4 and len(judge.answered) == 1
+
+
+def test_a_dated_log_shows_its_drift(tmp_path):
+    days = [exchange(f"Answer: {int(day < 15)}", expected=1, date=f"2026-03-{day:02}") for day in range(1, 29)]
+    assert sparring("score", f"data={write_log(tmp_path / 'log.jsonl', days)}", f"out={tmp_path / 'out'}") == 0
+    drift = RunFolder(tmp_path / "out").summary()["drift"]
+    assert drift["change"]["value"] == -1 and drift["change"]["high"] < 0
+
+
+def test_a_conversation_that_the_reference_lacks_is_named(tmp_path, capsys):
+    log = write_log(tmp_path / "log.jsonl", [exchange("1", task_id="sum/0"), exchange("1", task_id="other")])
+    assert sparring("score", f"data={log}", f"reference={problems_file(tmp_path)}", f"out={tmp_path / 'out'}") == 2
+    assert "log.jsonl, line 2" in capsys.readouterr().err
