@@ -96,7 +96,7 @@ class _Trace:
         self._shards: set[str] = set()
 
     def add(self, entry: Value) -> None:
-        if entry.at("role").text().strip().lower() == "log":
+        if entry.at("role").name() == "log":
             self._note(entry.at("content"))
             return
         self.turns.append(read_turn(entry))

@@ -24,7 +24,7 @@ def read_turn(message: Value, finish_reason: str = "") -> Turn:
     if not isinstance(message.raw, dict):
         raise message.wrong("a message: an object with `role` and `content`")
     role = message.at("role")
-    speaker = _SPEAKERS.get(role.text().strip().lower())
+    speaker = _SPEAKERS.get(role.name())
     if speaker is None:
         raise role.wrong(f"one of {', '.join(_SPEAKERS)}")
     if speaker is not Seat.TARGET and "content" not in (key.strip().lower() for key in message.raw):

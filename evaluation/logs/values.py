@@ -94,7 +94,7 @@ class Value:
                 count = float(text)
                 moment = datetime.fromtimestamp(count / 1000 if count >= _MILLISECONDS_FROM else count, UTC)
             else:
-                moment = datetime.fromisoformat(text.removesuffix(" UTC"))
+                moment = datetime.fromisoformat(text.removesuffix(" UTC").replace("/", "-"))
             return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat(timespec="seconds")
         except (ValueError, OverflowError, OSError):
             raise self.wrong("an ISO 8601 date (2026-03-02T14:30:00Z), or seconds or milliseconds since 1970") from None

@@ -1,10 +1,12 @@
 """Reads a user's single-turn file: GSM8K, or questions and answers as JSON, JSON Lines, CSV or TSV."""
 
+import ast
 import logging
 import re
 import reprlib
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -75,7 +77,7 @@ def _column(path: str | Path, columns: Sequence[str], names: Sequence[str], opti
 
 def _question(row: Record, question_column: str, answer_column: str) -> Question:
     context = [row.text(name) for name in _CONTEXT_FIELDS if name != question_column and row.fields.get(name)]
-    text = unicodedata.normalize("NFC", "\n\n".join((*context, row.text(question_column))))
+    text = unicodedata.normalize("NFC", "\n\n".join((*context, row.text(question_column)))).replace("\xa0", " ")
     name = _given_id(row) or f"q-{derive_seed('question', _wording(text)):016x}"
     answers = _answers(row, answer_column)
     steps, worked, last = answers[0].rpartition(_SOLUTION_END)
@@ -100,13 +102,22 @@ def _answers(row: Record, column: str) -> list[str]:
     answer = row.fields.get(column)
     if isinstance(answer, dict):  # as in SQuAD
         answer = answer.get("text")
-    if isinstance(answer, str) and _SOLUTION_END not in answer and all(map(str.strip, answer.split("|"))):
-        answer = answer.split("|")
+    if isinstance(answer, str) and _SOLUTION_END not in answer:
+        answer = _alternatives(answer.strip())
     listed = answer if isinstance(answer, list) else [answer]
     if not listed or not all(isinstance(item, str | int | float) and str(item).strip() for item in listed):
         raise row.wrong(column, "a number or text that is not blank, or a list of accepted answers")
     texts = (f"{Decimal(str(item)):f}" if type(item) is float else str(item).strip() for item in listed)
     return list(dict.fromkeys(texts))
+
+
+def _alternatives(cell: str) -> list[str]:
+    """A table holds several answers as `a | b`, or as the `['a', 'b']` that pandas writes."""
+    if cell.startswith(("['", '["')):
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            return list(ast.literal_eval(cell))
+    parts = cell.split("|")
+    return parts if all(map(str.strip, parts)) else [cell]
 
 
 def _number(answer: str) -> Decimal | None:
@@ -118,7 +129,7 @@ def _number(answer: str) -> Decimal | None:
 
 
 def _wording(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'").split())
 
 
 def _distinct(questions: Sequence[Question], path: str | Path) -> list[Question]:

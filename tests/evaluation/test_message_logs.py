@@ -83,7 +83,7 @@ def test_fields_can_be_named(tmp_path):
 
 @pytest.mark.parametrize(
     "date",
-    [1772409600, 1772409600.25, "1772409600000", "2026-03-02", "2026-03-01T19:00-05:00", "2026-03-02 00:00:00 UTC"],
+    [1772409600, 1772409600.25, "1772409600000", "2026/03/02", "2026-03-01T19:00-05:00", "2026-03-02 00:00:00 UTC"],
 )
 def test_dates_are_brought_to_utc(tmp_path, date):
     assert read(tmp_path, {"messages": CHAT, "created_at": date})[0].trial.date == "2026-03-02T00:00:00+00:00"

@@ -40,6 +40,7 @@ def question(text):
         (1e-7, "math", ("0.0000001",)),
         ("-$2.50", "math", ("-2.50",)),
         ("40 %", "math", ("40",)),
+        ("['Lima', 'Lima, Peru']", "qa", ("Lima", "Lima, Peru")),
         ("007", "qa", ("007",)),
         ("Lima | Ciudad de los Reyes", "qa", ("Lima", "Ciudad de los Reyes")),
         ({"text": ["4", "four", "4"]}, "qa", ("4", "four")),
@@ -55,6 +56,11 @@ def test_ids_survive_reordering_and_repeats_are_reported(tmp_path, caplog):
     second = read(tmp_path, "Q;A\nWhen?;noon\nWho?;Ann\nwho?;ann\n")
     assert [each.id for each in first] == [each.id for each in reversed(second)]
     assert "left out 1 repeated question(s)" in caplog.text
+
+
+def test_text_pasted_from_a_page_is_the_same_question(tmp_path):
+    [typed], [pasted] = (read(tmp_path, f"q,a\n{text},Ann\n") for text in ("Who's in?", "Who\u2019s\xa0in?"))
+    assert (pasted.id, pasted.text) == (typed.id, "Who\u2019s in?")
 
 
 def test_columns_can_be_named_and_a_context_is_kept(tmp_path):
