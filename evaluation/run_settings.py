@@ -39,7 +39,7 @@ class RunSettings:
         scripted = self.command == "train" or self.values.get("user") == "scripted"
         found = {
             "task": task,
-            "data": self.values.get("reference" if self.command == "score" else "data"),
+            "data": self.values.get("data"),
             "judge": self._player("judge") or "none",
             "user": "scripted" if scripted else self._player("simulator") or "scripted",
         }
