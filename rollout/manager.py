@@ -37,14 +37,19 @@ class Table:
         if text:
             self.add(Turn(Voice.NOTE, text, visible_to=(seat,)))
 
-    async def ask(self, seat: Seat, deliver: Callable[[str], str] | None = None) -> Turn:
-        """Has `seat` speak. `deliver` maps what it wrote to what the others read."""
+    async def ask(self, seat: Seat, deliver: Callable[[str], str] | None = None, *, withdrawn: bool = False) -> Turn:
+        """Has `seat` speak. `deliver` maps what it wrote to what the others read.
+
+        A `withdrawn` turn is stored, but nobody sees it afterwards, not even its speaker.
+        """
         turn = self._kept(seat)
         if turn is None:
             seed = derive_seed(self._seed, self._match.id, len(self.turns))
             turn = await self._match.players[seat].speak(Cue(seat, self._seen_by(seat), self._match.id, seed))
             if deliver is not None and (delivered := deliver(turn.text)) != turn.text:
                 turn = replace(turn, text=delivered, written=turn.text)
+            if withdrawn:
+                turn = replace(turn, visible_to=())
         self.add(turn)
         if turn.stop is Stop.CONTEXT:
             raise _OutOfContext
@@ -63,7 +68,7 @@ class Table:
         return tuple(
             turn if turn.speaker is seat else Turn(turn.speaker, turn.text, turn.visible_to)
             for turn in self.turns
-            if seat in turn.visible_to or turn.speaker is seat
+            if seat in turn.visible_to or (turn.speaker is seat and turn.visible_to)
         )
 
 

@@ -21,7 +21,7 @@ def messages_for(seat: Seat, turns: Iterable[Turn], *, system_role: bool, tool_r
     """Alternating messages that end with something to answer. A role that the model lacks is folded into `user`."""
     messages: list[Message] = []
     for turn in turns:
-        if turn.speaker is seat:
+        if turn.speaker is seat and turn.visible_to:
             _give_the_floor(messages)
             messages.append(Message("assistant", turn.own_words, turn.tokens.sampled if turn.tokens else None))
         elif seat in turn.visible_to:
