@@ -1,0 +1,175 @@
+"""MT-Eval's cases under each protocol, and their grading."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import zip_longest
+from pathlib import Path
+
+from sparring.rollout.conversation import Conversation
+from sparring.rollout.errors import InputError
+from sparring.rollout.seeds import seeded
+from sparring.rollout.structured import Consultant
+from sparring.tasks.exam import Case, Exam, Sitting
+from sparring.tasks.mt_eval.dialogues import Step
+from sparring.tasks.mt_eval.distractors import PLACES, SMALL_TALK, distracted, read_distractors
+from sparring.tasks.mt_eval.files import ABLATIONS, TASKS, Entry, read_data
+from sparring.tasks.mt_eval.reviews import Review
+from sparring.tasks.mt_eval.rules import Label, Rule
+from sparring.tasks.mt_eval.twins import twins_of
+from sparring.tasks.rating import rate
+from sparring.tasks.scripted_turns import Answer, has_gold_history, mark_answers, mean_score, scripted_turns
+from sparring.tasks.trials import Mark, Trial
+
+log = logging.getLogger("sparring")
+
+OWN_HISTORY = "own_history"
+SINGLE_TURN = "single_turn"
+GOLD_HISTORY = "gold_history"
+DISTRACTED = "distracted"
+
+
+@dataclass(frozen=True, slots=True)
+class Script:
+    """The content of a case: all that decides how it is played and graded."""
+
+    steps: tuple[Step, ...]
+    system: str
+    official: bool
+
+
+class MtEval(Exam):
+    """`data` is a folder of MT-Eval's files, or one of them. `official` keeps the faults of the official scoring."""
+
+    protocols = (OWN_HISTORY, SINGLE_TURN, GOLD_HISTORY, DISTRACTED)
+    multi_turn = OWN_HISTORY
+    single_turn = SINGLE_TURN
+
+    def __init__(
+        self,
+        data: str | Path,
+        kinds: str | Sequence[str] | None = None,
+        official: bool = False,
+        distractors: int = 3,
+        distractor_place: str = "front",
+        distractor_data: str | Path | None = None,
+        system: str | None = "You are a helpful assistant.",
+    ) -> None:
+        if not isinstance(official, bool):
+            raise _wrong("official", official, "true or false")
+        if not isinstance(system, str | None):
+            raise _wrong("system", system, "text or null")
+        if distractor_place not in PLACES:
+            raise _wrong("distractor_place", distractor_place, " or ".join(PLACES))
+        pool = SMALL_TALK if distractor_data is None else read_distractors(_path("distractor_data", distractor_data))
+        if type(distractors) is not int or not 1 <= distractors <= len(pool):
+            limit = f"{len(pool)}, the number of exchanges {f'in {distractor_data}' if distractor_data else 'built in'}"
+            raise _wrong("distractors", distractors, f"a whole number from 1 to {limit}")
+        wanted, path = _kinds(kinds), _path("data", data)
+        entries, self._twins = read_data(path)
+        self._entries = {entry.scenario: entry for entry in _chosen(entries, wanted, path)}
+        self._system, self._official = system or "", official
+        self._pool, self._distractors, self._place = pool, distractors, distractor_place
+        self._cases: dict[str, list[Case]] = {}
+
+    def cases(self, protocol: str) -> Sequence[Case]:
+        if protocol not in self.protocols:
+            raise InputError(f"MT-Eval has no protocol {protocol!r}; it has {', '.join(self.protocols)}")
+        if protocol not in self._cases:
+            self._cases[protocol] = [
+                Case(protocol, entry.scenario, Script(steps, self._system, self._official), entry.group, part)
+                for entry in self._entries.values()
+                for part, steps in self._parts(protocol, entry).items()
+            ]
+            self._warn_of_missing(protocol)
+        return self._cases[protocol]
+
+    def needs_judge(self, case: Case) -> bool:
+        return any(isinstance(step.check, Review) for step in case.content.steps)
+
+    def identity(self, case: Case) -> str:
+        return "\n".join(step.user for step in self._entries[case.scenario].dialogue.steps)
+
+    async def sit(self, sitting: Sitting) -> Trial:
+        script: Script = sitting.case.content
+        gold_history = sitting.case.protocol == GOLD_HISTORY
+        conversation = await sitting.play(scripted_turns(script.steps, script.system, gold_history=gold_history))
+        marks = await _marks(script, conversation, sitting.judge)
+        return sitting.trial(conversation, mean_score(marks), marks)
+
+    async def regrade(self, case: Case, trial: Trial, judge: Consultant | None) -> Trial:
+        marks = await _marks(case.content, trial.conversation, judge)
+        return replace(trial, outcome=mean_score(marks), marks=tuple(marks))
+
+    def _parts(self, protocol: str, entry: Entry) -> dict[str, tuple[Step, ...]]:
+        dialogue = entry.dialogue
+        if protocol == SINGLE_TURN:
+            return {str(number): (twin,) for number, twin in twins_of(dialogue, self._twins, self._official).items()}
+        if protocol == DISTRACTED:
+            if any(step.aside for step in dialogue.steps):
+                return {"": dialogue.steps}
+            exchanges = seeded("mt_eval", entry.scenario).sample(self._pool, self._distractors)
+            return {"": distracted(dialogue, exchanges, self._place)}
+        steps = tuple(step for step in dialogue.steps if not step.aside)
+        return {"": steps} if protocol == OWN_HISTORY or has_gold_history(steps) else {}
+
+    def _warn_of_missing(self, protocol: str) -> None:
+        played = {case.scenario for case in self._cases[protocol]}
+        if missing := [entry.dialogue.family for name, entry in self._entries.items() if name not in played]:
+            lack = "gold replies (`sys`)" if protocol == GOLD_HISTORY else "twins (follow-up_single.jsonl)"
+            families = ", ".join(dict.fromkeys(missing))
+            log.warning("%s leaves out %d dialogue(s) of %s, which lack %s", protocol, len(missing), families, lack)
+
+
+async def _marks(script: Script, conversation: Conversation, judge: Consultant | None) -> list[Mark]:
+    return await mark_answers(script.steps, conversation, partial(_mark, script, judge))
+
+
+async def _mark(script: Script, judge: Consultant | None, answer: Answer) -> Mark:
+    check = script.steps[answer.exchange].check
+    assert check is not None, "every scored step has a check"
+    if isinstance(check, Label | Rule):
+        passed = check.passes(answer.text, script.official)
+        return Mark(answer.turn, float(passed), reason=f"{'Meets' if passed else 'Misses'} {check}.")
+    if judge is None:
+        raise InputError("expansion, refinement and follow-up need a judge; task.kinds=[recollection] needs none")
+    return await rate(judge, check.criteria, check.material(answer, script.official), answer.text, answer.turn)
+
+
+def _wrong(option: str, value: object, expected: str) -> InputError:
+    return InputError(f"task.{option} is {value!r}, but it must be {expected}")
+
+
+def _path(option: str, value: object) -> Path:
+    if not isinstance(value, str | Path) or not str(value).strip():
+        raise _wrong(option, value, "a path")
+    try:
+        return Path(value).expanduser()
+    except RuntimeError:
+        raise _wrong(option, value, "a path whose `~` names a home folder") from None
+
+
+def _kinds(kinds: object) -> list[str]:
+    named = [kinds] if isinstance(kinds, str) else kinds
+    if named is None:
+        return []
+    if not isinstance(named, Sequence) or not named or any(kind not in TASKS + ABLATIONS for kind in named):
+        raise _wrong("kinds", kinds, f"a list of some of {', '.join(TASKS + ABLATIONS)}")
+    return list(named)
+
+
+def _chosen(entries: Sequence[Entry], kinds: Sequence[str], path: Path) -> list[Entry]:
+    """The files take turns, so that the first few scenarios are a sample of them all."""
+    held = sorted({entry.kind for entry in entries})
+    if not held:
+        raise InputError(f"{path}: holds no MT-Eval dialogue of several turns; twins are read beside their dialogues")
+    wanted = kinds or (TASKS if path.is_dir() else held)
+    if absent := [kind for kind in kinds if kind not in held] or ([] if set(wanted) & set(held) else wanted):
+        raise InputError(f"{path}: holds no dialogue of {', '.join(absent)}; task.kinds can name {', '.join(held)}")
+    queues: dict[str, list[Entry]] = {}
+    for entry in entries:
+        if entry.kind in wanted:
+            queues.setdefault(entry.scenario.partition("/")[0], []).append(entry)
+    rounds = zip_longest(*(queues[name] for name in sorted(queues)))
+    return [entry for round_ in rounds for entry in round_ if entry]
