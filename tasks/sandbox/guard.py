@@ -74,7 +74,10 @@ def _change_root(visible: list[str], links: dict[str, str], scratch_bytes: int) 
     for path, target in links.items():
         os.symlink(target, f".{path}")
     for path, source in sources.items():
-        (os.mkdir if stat.S_ISDIR(os.fstat(source).st_mode) else os.mknod)(f".{path}")
+        if stat.S_ISDIR(os.fstat(source).st_mode):
+            os.mkdir(f".{path}")
+        else:
+            os.mknod(f".{path}")
         _call("mount", b"/proc/self/fd/%d" % source, os.fsencode(f".{path}"), None, _MS_BIND | _MS_REC, None)
         os.close(source)
     attributes = ctypes.c_uint64 * 4

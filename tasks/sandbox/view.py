@@ -19,11 +19,11 @@ _SYSTEM = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/l
 
 def visible(files: Iterable[Path]) -> list[str]:
     """Each is mounted at its own path. None lies inside another."""
-    prefixes = {
-        prefix for given in (sys.base_prefix, sys.base_exec_prefix) for prefix in (given, Path(given).resolve())
-    }
-    libraries = [Path(prefix, name) for prefix in prefixes for name in ("lib", sys.platlibdir)]
-    paths = {path for path in map(Path, (INTERPRETER, *PACKAGES, *_SYSTEM, *libraries)) if path.exists()} | {*files}
+    prefixes = [Path(sys.base_prefix), Path(sys.base_exec_prefix)]
+    prefixes += [prefix.resolve() for prefix in prefixes]
+    wanted = [prefix / name for prefix in prefixes for name in ("lib", sys.platlibdir)]
+    wanted += [Path(path) for path in (INTERPRETER, *PACKAGES, *_SYSTEM)]
+    paths = {path for path in wanted if path.exists()} | {*files}
     return sorted(str(path) for path in paths if paths.isdisjoint(path.parents))
 
 
