@@ -17,7 +17,7 @@ from sparring.evaluation.trial_records import trial_to_record, trials_of
 from sparring.rollout.conversation import Ending, Seat, Stop, said_by
 from sparring.tasks.trials import PASS, Reply, Trial
 
-MAX_BYTES = 16_000_000  # of packed text, so that the page can go by mail
+MAX_BYTES = 40_000_000  # of packed text
 MAX_TEXT = 20_000  # characters of any one text
 BLOCK = 256_000  # characters: what the browser unpacks to show one conversation
 EVENTS = {

@@ -40,11 +40,15 @@ def _spans(summary: Summary, run: str) -> list[Span]:
     return spans
 
 
-def _verdict(spans: list[Span]) -> str:
+def _verdict(spans: list[Span]) -> tuple[str, str]:
+    """A sentence that follows the run's name, and the change in each protocol's performance."""
     better, worse = (sum(span.colour == _COLOURS[sign] for span in spans) for sign in (1, -1))
-    if not better and not worse:
-        return f"shows no clear difference from the baseline on {counted(len(spans), 'figure')}."
-    return f"is better than the baseline on {better} of {counted(len(spans), 'figure')}, and worse on {worse}."
+    figures = counted(len(spans), "figure")
+    sentence = f"is better than the baseline on {better} of {figures}, and worse on {worse}."
+    changes = " · ".join(
+        f"{span.label} {span.text} {span.interval}" for span in spans if span.label.partition("/")[2] == "performance"
+    )
+    return sentence if better or worse else f"shows no clear difference from the baseline on {figures}.", changes
 
 
 def _settings(summary: Summary) -> Table:
