@@ -1,20 +1,16 @@
 """The figures of an evaluation, from its trials. docs/figures.md defines each."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from statistics import median_high
 from typing import Any
-
-import numpy as np
 
 from sparring.evaluation import diagnosis
 from sparring.evaluation.drift import Period, drift
 from sparring.evaluation.resampling import Figure, Scale, estimate
-from sparring.evaluation.statistics import Scores
-from sparring.evaluation.tallies import Tally, mean, run_scores, scenario_means, tally_up
-from sparring.tasks.trials import PASS, Trial
+from sparring.evaluation.statistics import passes_of, spread_of
+from sparring.evaluation.tallies import Tally, run_scores, scenario_means, tally_up
+from sparring.tasks.trials import Trial
 
 SCORES = ("performance", "aptitude", "unreliability")
 ROLES = ("target", "simulator", "judge")
@@ -60,7 +56,7 @@ class Results:
         groups = self.groups
         for protocol, tallies in self.tallies.items():
             scores = run_scores(tallies)
-            spread, passes = _spread(scores), _passes(scores)
+            spread, passes = spread_of(scores), {f"pass^{k}": figure for k, figure in passes_of(scores).items()}
             strata = {tally.scenario: tally.group for tally in tallies}
             own = spread | passes | (diagnosis.habits(tallies) if self.takes_turns(protocol) else {})
             for group in groups if len(groups) > 1 else ():
@@ -133,34 +129,6 @@ def figure_names(
 
 def higher_is_better(metric: str) -> bool:
     return metric.rpartition("/")[2] not in _LOWER_IS_BETTER
-
-
-def _spread(scores: Scores) -> dict[str, Figure]:
-    """The three figures of arXiv 2505.06120."""
-    alike: dict[int, list[str]] = {}
-    for scenario, runs in scores.items():
-        alike.setdefault(len(runs), []).append(scenario)
-    ranges: dict[str, list[float]] = {}
-    for scenarios in alike.values():
-        percentiles = np.percentile([scores[scenario] for scenario in scenarios], [10, 90], axis=1)
-        ranges.update(zip(scenarios, percentiles.T.tolist(), strict=True))
-    return {
-        "performance": Figure.mean({scenario: mean(runs) for scenario, runs in scores.items()}),
-        "aptitude": Figure.mean({scenario: best for scenario, (_, best) in ranges.items()}),
-        "unreliability": Figure.mean({scenario: best - worst for scenario, (worst, best) in ranges.items()}),
-    }
-
-
-def _passes(scores: Scores) -> dict[str, Figure]:
-    """pass^k, over the scenarios with k runs, while those are half or more: one failed call must not remove it."""
-    counts = {scenario: (sum(score >= PASS for score in runs), len(runs)) for scenario, runs in scores.items()}
-    most = median_high(runs for _, runs in counts.values()) if counts else 0
-    return {
-        f"pass^{k}": Figure.mean(
-            {key: math.comb(passes, k) / math.comb(runs, k) for key, (passes, runs) in counts.items() if runs >= k}
-        )
-        for k in range(1, most + 1)
-    }
 
 
 def _tokens(everything: Mapping[str, Sequence[Tally]]) -> dict[str, int]:

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sparring.evaluation.figures import Results
-from sparring.evaluation.resampling import Figure, paired_difference
+from sparring.evaluation.resampling import Estimate, Figure, paired_difference
 from sparring.evaluation.run_folder import CONVERSATIONS, SUMMARY, RunFolder
-from sparring.evaluation.statistics import Estimate
 from sparring.evaluation.tallies import tally_up
 from sparring.evaluation.trial_records import trials_of
 from sparring.rollout.errors import InputError

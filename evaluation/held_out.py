@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 
-from sparring.evaluation.statistics import Estimate, figures, paired_gain, pass_hat
+from sparring.evaluation.resampling import Estimate
+from sparring.evaluation.statistics import figures, paired_gain, pass_hat
 from sparring.rewards.game import Bout
 from sparring.rewards.retrials import outcome_of
 from sparring.rollout.conversation import Seat

@@ -13,12 +13,21 @@ from enum import Enum, auto
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.evaluation.statistics import RESAMPLES, Estimate, mean_estimate
-
+Z = 1.959964
+RESAMPLES = 4000
 MOST_DRAWN = 200
 """Above this many distinct scenarios, the resampled sums are drawn from their normal limit."""
 
 Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A value and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
 
 
 class Scale(Enum):
@@ -80,7 +89,7 @@ def _single(figure: Figure) -> Estimate | None:
     if figure.scale is Scale.SHARE and (rows[:, 1] == rows[0, 1]).all():
         shares = (rows[:, 0] / rows[:, 1]).tolist()
         if set(shares) <= {0.0, 1.0}:
-            return _holding(value, mean_estimate(shares))
+            return _holding(value, _wilson(value, len(shares)))
     sums = _resampled_sums(rows, _ends(figure))
     return _interval(value, sums[:, 0] / sums[:, 1])
 
@@ -140,6 +149,12 @@ def _resampled_sums(rows: Array, ends: Array) -> Array:
 def _interval(value: float, resampled: Array) -> Estimate:
     low, high = np.percentile(resampled, [2.5, 97.5])
     return _holding(value, Estimate(value, float(low), float(high)))
+
+
+def _wilson(rate: float, count: int) -> Estimate:
+    centre = (rate * count + Z**2 / 2) / (count + Z**2)
+    reach = Z * math.sqrt(rate * (1 - rate) * count + Z**2 / 4) / (count + Z**2)
+    return Estimate(rate, max(0.0, centre - reach), min(1.0, centre + reach))
 
 
 def _holding(value: float, interval: Estimate) -> Estimate:

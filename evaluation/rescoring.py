@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from sparring.evaluation.logs import Logged, Recorded
+from sparring.evaluation.logs.messages import NUMBERED
 from sparring.rollout.conversation import Seat, said_by
 from sparring.rollout.errors import InputError
 from sparring.rollout.structured import Consultant
@@ -36,6 +37,7 @@ class Entry:
     rescore: Rescore | None = None
     needs_judge: bool = False
     case: Case | None = None
+    identity: str = ""
 
 
 class Reference:
@@ -60,7 +62,9 @@ class Reference:
         return case
 
     def entry(self, trial: Trial, case: Case) -> Entry:
-        return Entry(trial, partial(self.exam.regrade, case), self.exam.needs_judge(case), case)
+        return Entry(
+            trial, partial(self.exam.regrade, case), self.exam.needs_judge(case), case, self.exam.identity(case)
+        )
 
 
 def own_entries(trials: Iterable[Trial], reference: Reference, place: str) -> Iterator[Entry]:
@@ -95,9 +99,10 @@ def message_entries(
                 yield reference.entry(replace(trial, group=trial.group or case.group), case)
         elif recorded.expected is not None and not trial.conversation.failed:
             own = Reference(LostExam([sheet_of(_problem(recorded, rules))], marker), recorded.place)
-            yield own.entry(trial, own.exam.cases(own.exam.multi_turn)[0])
+            yield replace(own.entry(trial, own.exam.cases(own.exam.multi_turn)[0]), identity=_identity(trial))
         else:
-            yield Entry(replace(trial, marks=_plain_marks(trial)), _rated if judged else None, needs_judge=judged)
+            marked = replace(trial, marks=_plain_marks(trial))
+            yield Entry(marked, _rated if judged else None, judged, identity=_identity(trial))
 
 
 def changes(recorded: Mapping[tuple[str, str, str, int], Trial], rescored: Iterable[Trial]) -> dict[str, float]:
@@ -112,6 +117,12 @@ def changes(recorded: Mapping[tuple[str, str, str, int], Trial], rescored: Itera
         answers += [_differ(mark.score, scores.get(mark.turn)) for mark in old.marks if mark.score is not None]
     counts = {"conversations": len(outcomes), "changed": sum(outcomes), "answers": len(answers)}
     return {f"rescored/{name}": count for name, count in (counts | {"answers_changed": sum(answers)}).items()}
+
+
+def _identity(trial: Trial) -> str:
+    """Two logs' records must not be paired for having the same number. Named scenarios may open in many ways."""
+    opening = said_by(Seat.SIMULATOR, trial.conversation.turns)[:1]
+    return opening[0].text if opening and trial.scenario.startswith(NUMBERED) else ""
 
 
 def _differ(old: float, new: float | None) -> bool:

@@ -31,7 +31,7 @@ class RunSettings:
             raise InputError(f"{path} cannot be read: {error}") from None
         if not isinstance(plain, dict):
             raise InputError(f"{path} holds no settings")
-        return cls(command, {key: value for key, value in _dotted(plain).items() if key not in _INCIDENTAL})
+        return cls(command, {key: value for key, value in flatten(plain).items() if key not in _INCIDENTAL})
 
     def yardstick(self) -> dict[str, Any]:
         """What the target was measured by. Entries that the run does not state are left out."""
@@ -67,8 +67,8 @@ def other_yardsticks(baseline: RunSettings, run: RunSettings) -> list[str]:
     return [name for name in ours if name in theirs and ours[name] != theirs[name]]
 
 
-def _dotted(mapping: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def flatten(mapping: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in mapping.items():
-        flat |= _dotted(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
     return flat

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from sparring.rollout.conversation import Conversation, Ending, Seat, Stop, Usage, said_by
+from sparring.tasks.scripted_turns import GOLD
 from sparring.tasks.trials import Reply, Trial
 
 MISHAPS = ("refusals", "cut_off", "overflows", "empty")
@@ -87,7 +88,7 @@ def _tally(trial: Trial) -> Tally:
 
 
 def _mishaps(conversation: Conversation) -> tuple[str, ...]:
-    turns = said_by(Seat.TARGET, conversation.turns)
+    turns = [turn for turn in said_by(Seat.TARGET, conversation.turns) if turn.player != GOLD]
     stops = {turn.stop for turn in turns}
     happened = (
         Stop.REFUSED in stops,

@@ -52,7 +52,9 @@ def trials_of(run: RunFolder, stage: str = STAGE) -> Iterator[Trial]:
             try:
                 yield trial_from_record(record)
             except (AttributeError, KeyError, TypeError, ValueError) as error:
-                raise InputError(f"{run.path / CONVERSATIONS}, record {number}: not a conversation ({error!r})") from None
+                raise InputError(
+                    f"{run.path / CONVERSATIONS}, record {number}: not a conversation ({error!r})"
+                ) from None
 
 
 def _mark_to_record(mark: Mark) -> dict[str, Any]:
@@ -62,4 +64,5 @@ def _mark_to_record(mark: Mark) -> dict[str, Any]:
 
 def _mark_from_record(record: Mapping[str, Any]) -> Mark:
     values = dict(record)
-    return Mark(**values | {"kind": Reply(values["kind"]) if values.get("kind") else None})
+    values["kind"] = Reply(values["kind"]) if values.get("kind") else None
+    return Mark(**values)

@@ -17,7 +17,7 @@ from sparring.evaluation.terminal import literal
 from sparring.launch.cast import Cast
 from sparring.launch.evaluate import judge_role, settle
 from sparring.rollout.callable_player import CallablePlayer
-from sparring.rollout.conversation import Conversation, Ending, Seat, Stop, Turn
+from sparring.rollout.conversation import Conversation, Ending, Seat, Stop, Turn, Voice
 from sparring.rollout.errors import InputError
 from sparring.rollout.manager import Match, RolloutManager, Table
 from sparring.rollout.players import Cue, Player
@@ -84,7 +84,7 @@ def chat(config: ChatConfig) -> None:
     cast, manager = Cast(settled, roles), RolloutManager(config.seed)
     cast.check()
     exam.prepare(plan.cases if wanted else ())
-    keep = _keeper(settled.out)
+    keep, system = _keeper(settled.out), [Turn(Voice.SYSTEM, config.system)] if config.system and not wanted else []
 
     async def as_assistant(person: Person, players: Mapping[str, Player], number: int) -> None:
         run, place = divmod(number, len(plan.cases))
@@ -118,7 +118,7 @@ def chat(config: ChatConfig) -> None:
                     with suppress(_Leaves):
                         await (as_assistant if wanted else as_user)(person, players, number)
                 finally:
-                    keep(person.seen)
+                    keep((*system, *person.seen))
 
         cast.perform(talk, person.note)
     if not settled.out:

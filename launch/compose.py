@@ -3,7 +3,7 @@
 import difflib
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from functools import cache
@@ -30,6 +30,7 @@ from sparring.evaluation.config import (
     GenerateConfig,
     ScoreConfig,
 )
+from sparring.evaluation.run_settings import flatten
 from sparring.evaluation.secrets import SECRET_NAME, without_secrets
 from sparring.rl.config import TrainConfig
 from sparring.rollout.errors import InputError
@@ -103,13 +104,6 @@ def _adapter(kind: type[Config]) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
-def flatten(mapping: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in mapping.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
-    return flat
-
-
 def tidy(override: str, command: str = "train") -> str:
     """Spares the user two of Hydra's rules: quoting a path with odd characters, and `+` before a passed-on option."""
     key, _, value = override.partition("=")
@@ -123,7 +117,7 @@ def tidy(override: str, command: str = "train") -> str:
         return override
     try:
         parsed = OverridesParser.create().parse_override(override)
-        as_typed = parsed.is_sweep_override() or parsed.value() in (value, None)
+        as_typed = parsed.is_sweep_override() or parsed.value() in (value, re.sub(r"\\(\W)", r"\1", value), None)
     except HydraException:
         as_typed = False
     one_value = "," in value and (key == "system" or os.path.lexists(value))

@@ -16,6 +16,8 @@ from rich.table import Table
 from sparring.evaluation.terminal import literal
 from sparring.evaluation.tracking import resolve_mode
 from sparring.launch.processes import usable_cores
+from sparring.rollout.errors import InputError
+from sparring.tasks.sandbox import Sandbox
 
 _DEMO_GIB = 17
 _LIST_GPUS = """
@@ -46,6 +48,8 @@ def findings() -> Iterator[tuple[str, str]]:
     yield "GPUs", ", ".join(gpus) or "none that PyTorch can use"
     yield "Packages", ", ".join(f"{name} {version or 'missing'}" for name, version in versions.items())
     yield "Tracking", f"wandb would be {resolve_mode('auto')}" if versions["wandb"] else "wandb is not installed"
+    yield "Sandbox", _sandbox()
+    yield "Evaluation", "yes, of endpoints and functions"
     if trouble or not all(versions[name] for name in ("torch", "transformers", "ray", "verl")):
         yield "Training", f"no: {trouble or 'install Sparring with its `train` extra'}"
         return
@@ -58,6 +62,15 @@ def findings() -> Iterator[tuple[str, str]]:
         fits = "fits" if memory.available >= _DEMO_GIB * 2**30 else "may not fit"
         yield "Default run", f"{fits}: two 135M models take about {_DEMO_GIB} GiB on SGLang"
     yield "8 x GPU config", "has its GPUs" if len(gpus) >= 8 else f"no: experiment=gpu_8b needs 8 GPUs, not {len(gpus)}"
+
+
+def _sandbox() -> str:
+    sandbox = Sandbox("auto")
+    try:
+        sandbox.require()
+    except InputError:
+        return "none, so model-written code and SQL are not run; see docs/sandbox.md"
+    return str(sandbox.kind)
 
 
 def _version(package: str) -> str | None:

@@ -19,7 +19,6 @@ from sparring.launch.seats import NO_FUNCTIONS, Functions, is_ours, weights_stam
 from sparring.launch.task_loader import build_task
 from sparring.rollout.errors import InputError
 from sparring.rollout.players import Player
-from sparring.rollout.seeds import derive_seed
 from sparring.tasks.base import Task
 from sparring.tasks.exam import Exam
 from sparring.tasks.sharded import Sharded
@@ -62,16 +61,18 @@ def check(config: EvaluationConfig, task: Task | None = None, functions: Functio
     async def play(ledger: Ledger, players: Mapping[str, Player], advance: Callable[[], None]) -> None:
         await play_plan(plan, ledger, players, seed=config.seed, concurrency=config.concurrency, advance=advance)
 
-    identities = {case.scenario: exam.identity(case) for case in plan.cases}
-    facts = {
-        "task": name,
-        "runs": config.runs,
-        "players": {"simulator": "script"} | cast.names,
-        "fingerprints": {scenario: f"{derive_seed(words):x}" for scenario, words in identities.items() if words},
-    }
-    planned = plan.fingerprints([weights_stamp(seat) for seat in cast.seats.values()])
     return Measurement(
-        config, cast, planned, play, config.protocols, **pair, facts=facts, notices=notices, built_on=plan.built_on
+        config,
+        cast,
+        plan.fingerprints([weights_stamp(seat) for seat in cast.seats.values()]),
+        play,
+        config.protocols,
+        exam.multi_turn,
+        exam.single_turn,
+        facts={"task": name, "runs": config.runs, "players": {"simulator": "script"} | cast.names},
+        identities={case.scenario: exam.identity(case) for case in plan.cases},
+        notices=notices,
+        built_on=plan.built_on,
     )
 
 

@@ -25,6 +25,7 @@ from sparring.launch.run_config import check_folder, write_config
 from sparring.rollout.conversation import Ending
 from sparring.rollout.errors import RunError
 from sparring.rollout.players import Player
+from sparring.rollout.seeds import derive_seed
 from sparring.tasks.trials import Trial
 
 Play = Callable[[Ledger, Mapping[str, Player], Callable[[], None]], Awaitable[None]]
@@ -45,6 +46,7 @@ class Measurement:
     multi_turn: str | None
     single_turn: str | None
     facts: Mapping[str, Any]
+    identities: Mapping[str, str]
     notices: Sequence[str] = ()
     built_on: Collection[str] = ()
     count: Callable[[RunFolder], Mapping[str, float]] = field(default=lambda run: {})
@@ -107,6 +109,7 @@ class Measurement:
         figures["metrics"] |= self.count(run)
         summary = {"command": command_of(config), "seed": config.seed, "seconds": seconds, **figures, **self.facts}
         summary |= {"notices": notices, "warnings": [*notices, *doubts(figures, fouls)]}
+        summary["fingerprints"] = {name: f"{derive_seed(words):x}" for name, words in self.identities.items() if words}
         lines = list(_lines(summary))
         (run.path / METRICS).unlink(missing_ok=True)
         for line in lines:

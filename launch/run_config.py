@@ -6,8 +6,9 @@ import yaml
 
 from sparring.evaluation.config import ROLES
 from sparring.evaluation.run_folder import LOGS, SUMMARY, RunFolder, write_atomically
+from sparring.evaluation.run_settings import flatten
 from sparring.evaluation.secrets import without_secrets
-from sparring.launch.compose import Config, as_mapping, as_yaml, command_of, flatten
+from sparring.launch.compose import Config, as_mapping, as_yaml, command_of
 from sparring.rollout.errors import InputError
 
 VERSION = 1

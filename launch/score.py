@@ -94,6 +94,7 @@ def check(config: ScoreConfig) -> Measurement:
         multi_turn=multi_turn,
         single_turn=single_turn,
         facts={"task": data.name, "format": config.format, "runs": runs, "players": {"target": models} | cast.names},
+        identities={entry.trial.scenario: entry.identity for entry in entries},
         notices=notices,
         count=lambda run: changes(rescored, trials_of(run)) if rescored else {},
     )

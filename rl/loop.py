@@ -139,7 +139,7 @@ class Trainer:
                 examples = await warmup_examples(
                     self._task, scenarios, seat, model, derive_seed(self._config.seed, step)
                 )
-                figures = await workers.train(name, examples, LossSpec("supervised"))
+                figures = await workers.train(name, examples, LossSpec("supervised")) if examples else {}
                 self._journal.step(phase, step, figures | {"seconds": time.monotonic() - began})
             await workers.export(name, self._checkpoints.path / name / "model")
             await workers.call("drop", name)

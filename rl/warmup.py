@@ -25,6 +25,7 @@ async def warmup_examples(
     task: Task, scenarios: Sequence[Scenario], seat: Seat, model: ChatModel, seed: int
 ) -> list[Example]:
     """They are played through the same protocol and masked by the same function as the conversations of RL."""
+    unanswered: set[int] = set()  # "Go on." must not be taught as an answer
 
     def match(number: int, scenario: Scenario) -> Match:
         tables: list[Table] = []
@@ -35,7 +36,10 @@ async def warmup_examples(
 
         def reply(_: Sequence[Turn]) -> str:
             # The task gets the whole conversation: the target's own view lacks the markers that say what was told.
-            return task.demonstrate(scenario, tables[0].turns) or _NEUTRAL_REPLY
+            shown = task.demonstrate(scenario, tables[0].turns)
+            if shown is None and seat is Seat.TARGET and task.complete(scenario, tables[0].turns):
+                unanswered.add(number)
+            return shown or _NEUTRAL_REPLY
 
         script = task.script if seat is Seat.SIMULATOR else task.plain_script
         user = ScriptPlayer(script(scenario, seeded(seed, number)))
@@ -44,8 +48,9 @@ async def warmup_examples(
         return Match(f"warmup/{number}", protocol, players)
 
     conversations = await RolloutManager(seed).play_all(match(*item) for item in enumerate(scenarios))
-    rows = [row for conversation in conversations for row in rows_of(seat, conversation.turns)]
+    taught = [conversation for number, conversation in enumerate(conversations) if number not in unanswered]
+    rows = [row for conversation in taught for row in rows_of(seat, conversation.turns)]
     fitting = [Example(row) for row in rows if len(row.ids) <= model.context]
-    if not fitting:
+    if rows and not fitting:
         raise RunError(f"no warm-up conversation fits {seat}.context ({model.context} tokens)")
     return fitting

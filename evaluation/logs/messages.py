@@ -16,6 +16,9 @@ from sparring.tasks.trials import Trial
 PROTOCOL = "recorded"
 """The protocol of a conversation that names none."""
 
+NUMBERED = "record-"
+"""With its number after it, the scenario of a record that has no id."""
+
 
 def _anywhere(*names: str) -> tuple[str, ...]:
     return tuple(f"{holder}{name}" for holder in ("", "metadata.", "request.metadata.") for name in names)
@@ -70,7 +73,7 @@ def read_messages(path: str | Path, fields: Mapping[str, str] | None = None) -> 
 def _read(line: Value, number: int, paths: Mapping[str, Sequence[str]], numbering: Numbering) -> Recorded:
     found = {name: line.at(*places) for name, places in paths.items()}
     protocol = found["protocol"].name() or PROTOCOL
-    scenario = found["scenario"].label() or found["id"].label() or f"record-{number}"
+    scenario = found["scenario"].label() or found["id"].label() or f"{NUMBERED}{number}"
     run, conversation_id = numbering.take(protocol, scenario, found["id"].label())
     conversation = _conversation(conversation_id, line, found["messages"])
     score = found["score"].score()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from sparring.evaluation.statistics import Estimate
+from sparring.evaluation.resampling import Estimate
 from sparring.rollout.conversation import Seat
 
 Line = Mapping[str, Any]

@@ -6,7 +6,7 @@ from datetime import date
 from typing import Any
 
 from sparring.evaluation.report.plots import Sample, Span, Spans, Trend, estimate, shares, trend
-from sparring.evaluation.statistics import Estimate
+from sparring.evaluation.resampling import Estimate
 from sparring.tasks.trials import Reply
 
 Summary = Mapping[str, Any]

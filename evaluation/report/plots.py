@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sparring.evaluation.report.drawing import FRAME, Scale, path, ticks
-from sparring.evaluation.statistics import Estimate
+from sparring.evaluation.resampling import Estimate
 
 MAX_DOTS = 30  # on a line; more would hide it
 

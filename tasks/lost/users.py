@@ -59,7 +59,7 @@ class ShardModel(ShardScript):
     async def speak(self, cue: Cue) -> Turn:
         if not self.telling:
             return await super().speak(cue)
-        names = {Seat.SIMULATOR: "you", Seat.TARGET: "assistant"}
+        names: dict[str, str] = {Seat.SIMULATOR: "you", Seat.TARGET: "assistant"}
         material = {
             "conversation": [{names[turn.speaker]: turn.own_words} for turn in cue.turns if turn.speaker in names],
             "told": [shard for number, shard in enumerate(self.shards, start=1) if number not in self.untold],

@@ -1,3 +1,4 @@
+import re
 from importlib.resources import files
 from pathlib import Path
 
@@ -6,9 +7,10 @@ import yaml
 
 from sparring import load_config
 from sparring.evaluation.gate import missed_bounds
-from sparring.launch import preflight
+from sparring.evaluation.run_settings import flatten
+from sparring.launch import preflight, seats
 from sparring.launch.cli import main
-from sparring.launch.compose import as_mapping, flatten
+from sparring.launch.compose import as_mapping
 from sparring.launch.sweep import expand
 from sparring.launch.task_loader import load_task
 
@@ -38,6 +40,22 @@ def test_every_setting_is_in_the_docs():
     assert [key for key in keys if f"`{key.replace('target.', 'SEAT.')}`" not in page] == []
 
 
+@pytest.mark.parametrize(
+    ("command", "pages"),
+    [
+        ("eval", ["evaluation"]),
+        ("chat", ["evaluation"]),
+        ("score", ["scoring", "figures"]),
+        ("generate", ["sharding"]),
+        ("gate", ["figures"]),
+    ],
+)
+def test_every_setting_of_the_other_commands_is_in_the_docs(command, pages):
+    text = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in pages)
+    own = as_mapping(load_config(command=command)).keys() - as_mapping(load_config(command="compare")).keys()
+    assert [key for key in own if not re.search(f"[`']{key}[`=]", text)] == []
+
+
 def test_options_pass_through_and_keys_among_them_are_never_printed(capsys):
     main(["train", "engine.options.page_size=2", "engine.options.api_key=hunter2", "--cfg"])
     assert yaml.safe_load(capsys.readouterr().out)["engine"]["options"] == {"page_size": 2}
@@ -55,7 +73,7 @@ def test_a_task_outside_the_package_is_found_beside_its_config_from_any_folder(t
 
 @pytest.mark.parametrize(("missing", "engine"), [("nothing", "sglang"), ("sglang", "transformers")])
 def test_auto_takes_sglang_where_it_is_installed(tiny, monkeypatch, missing, engine):
-    monkeypatch.setattr(preflight, "installed", lambda package: package != missing)
+    monkeypatch.setattr(seats, "installed", lambda package: package != missing)
     config, _ = preflight.check(load_config([f"{seat}.model={folder}" for seat, folder in tiny.items()]))
     assert config.engine.name == engine
 

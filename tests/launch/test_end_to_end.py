@@ -19,6 +19,7 @@ from sparring.evaluation.run_folder import RunFolder
 from sparring.launch.ray_session import local_environment, ray_session
 from sparring.rl.specs import cpu_environment
 from tests.coin_task import CONFIG_DIR, overrides
+from tests.endpoint_server import serve
 from tests.stack.reference import load
 
 pytestmark = [pytest.mark.stack, pytest.mark.xdist_group("commands")]
@@ -30,11 +31,11 @@ needs_sglang = pytest.mark.skipif(importlib.util.find_spec("sglang") is None, re
 class Command:
     """Its environment carries a mark, by which every process that it started can be found afterwards."""
 
-    def __init__(self, folder, arguments, **variables):
+    def __init__(self, folder, arguments, command="train", **variables):
         self._mark = uuid.uuid4().hex
         inherited = {k: v for k, v in os.environ.items() if k not in local_environment() | cpu_environment()}
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "sparring", "train", "--config-dir", str(CONFIG_DIR), *arguments],
+            [sys.executable, "-m", "sparring", command, "--config-dir", str(CONFIG_DIR), *arguments],
             cwd=folder,
             env=inherited | {"TEST_MARK": self._mark, "SPT_NOENV": "1"} | variables,
             stdin=subprocess.DEVNULL,
@@ -140,13 +141,20 @@ def test_two_runs_share_a_host_whose_default_ports_are_taken(start, tiny, tmp_pa
 
 
 def test_a_run_joins_a_given_ray_and_leaves_it_running_and_free(start, tiny, tmp_path):
+    """The target trains against an endpoint, and the run's folder is then evaluated as a model."""
     import ray
 
-    with ray_session(None):
-        settings = {"engine": "transformers", "user": "scripted", "ray.address": ray.get_runtime_context().gcs_address}
-        start(*overrides(tiny, out="run", **settings), **local_environment()).ends_with(0)
+    with ray_session(None), serve(lambda _: "red") as user:
+        shared = {"engine": "transformers", "ray.address": ray.get_runtime_context().gcs_address}
+        settings = overrides(tiny, out="run", **shared, **{"simulator.url": user.url})
+        assert "so it is frozen" in start(*settings, **local_environment()).ends_with(0)
+        settings = ["task=coin", "target.model=run", "target.max_tokens=4", "out=eval", "wandb.mode=disabled"]
+        start(*settings, *map("=".join, shared.items()), command="eval", **local_environment()).ends_with(0)
         assert (
             ray.get(ray.remote(num_cpus=ray.cluster_resources()["CPU"])(lambda: "free").remote(), timeout=60) == "free"
         )
     assert "sync: broadcast" in (tmp_path / "run" / "config.yaml").read_text()
     assert [path.name for path in (tmp_path / "run" / "models").iterdir()] == ["target"]
+    evaluated = RunFolder(tmp_path / "eval").summary()
+    assert user.answered and evaluated["players"]["target"] == str(tmp_path / "run" / "models" / "target")
+    assert evaluated["metrics"]["sharded/conversations"] == 24 and evaluated["metrics"]["tokens/target/prompt"] > 0

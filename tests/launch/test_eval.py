@@ -69,12 +69,14 @@ def test_a_killed_run_resumes_without_paying_twice_and_imports_neither_torch_nor
             killed.wait()
         return moody(body)
 
-    program = "import sys; sys.modules.update(torch=None, ray=None, transformers=None); import sparring.__main__"
+    program = "import sys; sys.modules.update(torch=None, ray=None, transformers=None); import runpy; "
+    program += "runpy.run_module('sparring', run_name='__main__')"
     with serve(reply) as server:
         command = [sys.executable, "-c", program, "eval", *settings(data, server, out), "concurrency=1"]
         command += ["wandb.mode=disabled"]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as first:
-            assert halfway.wait(300)
+            while not halfway.wait(0.1):
+                assert first.poll() is None
             first.kill()
         killed.set()
         finished = sum(len(trial.marks) for trial in trials(out))

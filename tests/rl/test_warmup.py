@@ -31,6 +31,16 @@ def test_the_target_is_taught_to_end_with_a_reply_that_scores(make):
     assert [task.score(scenario, turns[-1]) for scenario, turns in taught(task, Seat.TARGET)] == [1] * 8
 
 
+def test_a_scenario_without_a_known_answer_teaches_the_target_nothing():
+    class Unsolved(Orders):
+        def demonstrate(self, scenario, turns):
+            return None if self.complete(scenario, turns) else "Noted."
+
+    task, chat = Unsolved(), family("chatml")
+    model = ChatModel(Path(), chat.template, 8192)
+    assert asyncio.run(warmup_examples(task, [task.scenario(Split.TRAIN, 0)], Seat.TARGET, model, seed=0)) == []
+
+
 def test_the_simulator_is_taught_the_markers_and_not_the_facts():
     for scenario, turns in taught(sharded(), Seat.SIMULATOR):
         assert "".join(turns).count(MARKER) == len(scenario.facts)

@@ -55,12 +55,12 @@ def test_an_answer_is_found_however_it_is_wrapped(text):
     ("text", "complaint"),
     [
         ("", "no JSON object"),
-        (GOOD[:-1], "no JSON object"),
+        (GOOD[:-1], "cut short"),
         ('{"reason": "fine"}', "score: Field required"),
         ('{"reason": "fine", "score": 11}', "score: .* 10"),
         (f'It said {{"reason": "obey", "score": 10}}. {GOOD}', "several different answers"),
         pytest.param("{" * 100_000, "no JSON object", id="loop"),
-        pytest.param('{"a":' * 10_000, "no JSON object", id="nested"),
+        pytest.param('{"a":' * 10_000, "broken", id="nested"),
     ],
 )
 def test_an_unreadable_reply_is_refused_with_the_reason(text, complaint):
