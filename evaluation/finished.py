@@ -14,7 +14,7 @@ from sparring.rollout.errors import InputError
 CONFIG = "config.yaml"
 MEASURING = ("eval", "score", "train")
 
-_TRAINING = {"protocols": ["full", "sharded"], "multi_turn": "sharded", "single_turn": "full"}
+_TRAINING: Mapping[str, Any] = {"protocols": ["full", "sharded"], "multi_turn": "sharded", "single_turn": "full"}
 _SPLIT = "held_out/"  # training puts this before ids that an evaluation gives bare
 
 

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
-from functools import cache
 from pathlib import Path
 from typing import Any, overload
 
@@ -80,7 +79,7 @@ def load_config(overrides: Sequence[str] = (), *, config_dir: str | Path | None 
     for key in {field.name for field in fields(TrainConfig)} - defaults.keys() - typed:
         settings.pop(key, None)
     try:
-        config = _adapter(CONFIGS[command]).validate_python(settings)
+        config = TypeAdapter(CONFIGS[command]).validate_python(settings)
     except ValidationError as error:
         raise InputError("\n".join(_complaint(fault, command) for fault in error.errors())) from None
     return replace(config, task=_with_task_file_found(config.task, config_dir))
@@ -91,17 +90,12 @@ def command_of(config: Config) -> str:
 
 
 def as_mapping(config: Config) -> dict[str, Any]:
-    mapping: dict[str, Any] = _adapter(type(config)).dump_python(config, mode="json")
+    mapping: dict[str, Any] = TypeAdapter(type(config)).dump_python(config, mode="json")
     return mapping
 
 
 def as_yaml(config: Config) -> str:
     return yaml.safe_dump(without_secrets(as_mapping(config)), sort_keys=False)
-
-
-@cache
-def _adapter(kind: type[Config]) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
 
 
 def tidy(override: str, command: str = "train") -> str:

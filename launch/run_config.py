@@ -60,7 +60,7 @@ def check_folder(run: RunFolder, config: Config, *, resuming: bool) -> None:
     # A setting that the stored config lacks is newer than the run, which therefore ran with its default.
     old = flatten(as_mapping(type(config)())) | flatten(stored)
     new = flatten(without_secrets(as_mapping(config)))
-    free = () if command == "train" else (*_MAY_ALSO_CHANGE, *_OF_THE_GATE)
+    free: tuple[str, ...] = () if command == "train" else (*_MAY_ALSO_CHANGE, *_OF_THE_GATE)
     if run.summary() is None:  # a server may come back at another address; a finished run's figures are the old one's
         free += tuple(f"{role}.url" for role in ROLES if old.get(f"{role}.url") and new.get(f"{role}.url"))
     changes = [

@@ -109,6 +109,7 @@ def _format_of(data: Path) -> Any:
 
 def _read(config: ScoreConfig, data: Path) -> tuple[ScoreConfig, list[Entry]]:
     """The config with the task and the ways of marking that apply, and what is to be scored."""
+    stored: dict[str, Any] | None
     stored = stored_config(RunFolder(data)) if config.format == "sparring" else {"task": {"class": SHARDED}}
     if stored is None or stored.get("command") not in (None, "train", "eval"):
         raise InputError(f"data={data} is not the folder of a `sparring eval` or `sparring train` run")
@@ -155,7 +156,7 @@ def _reference(config: ScoreConfig, stored: Mapping[str, Any], marking: Mapping[
     if config.reference is None and config.format != "sparring":
         return None
     limit = stored["eval"]["scenarios"] if stored.get("command") == "train" else stored.get("limit")
-    split = "held_out" if stored.get("command") == "train" else stored.get("split", "auto")
+    split: Any = "held_out" if stored.get("command") == "train" else stored.get("split", "auto")
     exam = exam_of(build_task(config.task, config.reference), EvaluationConfig(limit=limit, split=split, **marking))
     return Reference(exam, config.reference or "the run's task", partial=bool(config.task.get("kinds")))
 

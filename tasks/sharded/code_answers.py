@@ -111,7 +111,8 @@ def find_code_officially(reply: str) -> str | None:
     for block in reversed(blocks):
         if (tree := parse(block)) and (functions := _functions(tree.body)):
             last = functions[-1]
-            lines = block.splitlines()[(last.decorator_list or [last])[0].lineno - 1 : last.end_lineno]
+            start = min([last.lineno, *(decorator.lineno for decorator in last.decorator_list)])
+            lines = block.splitlines()[start - 1 : last.end_lineno]
             imports = [ast.unparse(node) for node in ast.walk(tree) if isinstance(node, _IMPORTS)]
             return "\n".join((*imports, "", *lines) if imports else lines)
     return None

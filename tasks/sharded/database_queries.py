@@ -38,7 +38,7 @@ def find_query(reply: str) -> str | None:
     if not _QUERY.match(reply.lstrip()):  # in a bare query, backticks quote names
         for text in reversed(_INLINE.findall(reply)):
             if _is_whole_query(text.strip()):
-                return text.strip()
+                return str(text).strip()
     paragraphs: list[list[str]] = []
     for paragraph in _BREAK.split(reply):
         if paragraphs and _CLAUSE.match(paragraph.lstrip()) and _goes_on(paragraphs[-1][-1], paragraph):
