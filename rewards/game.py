@@ -52,6 +52,7 @@ class Game:
     foul_penalty: float = 0.1
     retrials: int = 4
     seed: int = 0
+    partial_credit: float = 0.0
 
     async def play(self, scenario: Scenario, name: str, size: int = 1, seat: Seat | None = None) -> list[Bout]:
         """`size` conversations against one opponent, paid from the side of `seat`."""
@@ -80,8 +81,7 @@ class Game:
         group = [lead]
         for conversation in await self.manager.play_all(matches):
             outcome = outcome_of(self.task, scenario, conversation)
-            left_out = conversation.failed or lead.spoiled
-            group.append(Bout(scenario, conversation, outcome, lead.fouls, None if left_out else outcome))
+            group.append(self._paid_as_target(Bout(scenario, conversation, outcome, lead.fouls)))
         return group
 
     async def _judge(
@@ -98,9 +98,16 @@ class Game:
             fouls = (_SABOTAGE,)
         return Bout(scenario, conversation, outcome, fouls)
 
+    def _paid_as_target(self, bout: Bout) -> Bout:
+        if bout.spoiled or bout.conversation.failed:
+            return bout
+        reply, weight = bout.conversation.final_reply, self.partial_credit
+        earned = self.task.partial_credit(bout.scenario, reply) if weight and reply.strip() else 0.0
+        return replace(bout, reward=(1 - weight) * bout.outcome + weight * earned)
+
     async def _pay(self, bout: Bout, seat: Seat | None, retrials: Retrials) -> Bout:
-        if seat is Seat.TARGET and not bout.spoiled:
-            return replace(bout, reward=bout.outcome)
+        if seat is Seat.TARGET:
+            return self._paid_as_target(bout)
         if seat is Seat.SIMULATOR and bout.fouls:
             return replace(bout, reward=self.preset.least - self.foul_penalty)
         if seat is Seat.SIMULATOR:

@@ -66,6 +66,7 @@ class RewardConfig:
     name: Literal["zero_sum", "regret", "learnability"] = "zero_sum"
     foul_penalty: Positive = 0.1
     retrials: Annotated[int, Field(ge=2, strict=True)] = 4
+    partial_credit: Annotated[float, Field(ge=0, le=1, strict=True)] = 0.0
 
 
 @dataclass(frozen=True, config=_RULES)

@@ -46,6 +46,7 @@ class Trainer:
             foul_penalty=config.reward.foul_penalty,
             retrials=config.reward.retrials,
             seed=config.seed,
+            partial_credit=config.reward.partial_credit,
         )
 
     async def run(self, phases: Sequence[Phase]) -> None:

@@ -87,6 +87,10 @@ class Task(ABC):
     def script(self, scenario: Scenario, rng: random.Random) -> list[str]:
         """What a fair user writes, turn by turn. It is the scripted user, and the simulator's warm-up."""
 
+    def partial_credit(self, scenario: Scenario, reply: str) -> float:
+        """How much of the task the reply has right, from 0 to 1. Only the target's reward can use it, never a figure."""
+        return self.score(scenario, reply)
+
     def plain_script(self, scenario: Scenario, rng: random.Random) -> list[str]:
         """The user that the target is warmed up with: one who teaches the format and leaves the tactics to RL.
 

@@ -1,11 +1,18 @@
 # @package _global_
-# The default game at length, with a probe of the contest after each phase.
+# The game on `orders` at length, with a probe of the contest after each phase.
+task:
+  warmup_asides: 0.0  # a target that has been shown asides leaves the simulator no weakness to find
+target:
+  lr: 4.0e-5
+reward:
+  partial_credit: 0.75
+batch:
+  scripted_share: 0.5
 schedule:
   rounds: 2
   simulator_steps: 5
-  target_steps: 6
+  target_steps: 5
 eval:
-  scenarios: 48
   probes: 64
 learner:
   idle: keep

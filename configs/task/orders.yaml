@@ -13,4 +13,3 @@ simulator:
   lr: 2.0e-5
 batch:
   shared_user: true
-  scripted_share: 0.375

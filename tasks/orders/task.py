@@ -4,6 +4,7 @@ import random
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from sparring.rollout.conversation import Seat, Turn, said_by
 from sparring.rollout.errors import InputError
@@ -55,6 +56,12 @@ class Orders(Task):
         """1 if the reply names the three wanted values, names no other value, and neither denies nor hedges."""
         wanted = {value.lower() for value in scenario.answer.wanted.values()}
         return float(set(_VALUE.findall(reply.lower())) == wanted and not _HEDGE.search(reply.lower()))
+
+    def partial_credit(self, scenario: Scenario, reply: str) -> float:
+        """The share of the details for which it names the wanted value and no other."""
+        named = set() if _HEDGE.search(reply.lower()) else set(_VALUE.findall(reply.lower()))
+        wanted = scenario.answer.wanted.items()
+        return fmean({value for value in named if SLOT_OF[value] is slot} == {own.lower()} for slot, own in wanted)
 
     def max_turns(self, scenario: Scenario) -> int:
         return self.turns

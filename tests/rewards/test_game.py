@@ -1,6 +1,6 @@
 import asyncio
 import itertools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import comb
 
 import pytest
@@ -178,6 +178,21 @@ def test_a_target_that_derails_its_user_gains_nothing_and_the_share_is_logged():
     group = [bout(user, target, Seat.TARGET) for target in targets]
     assert [episode.reward for episode in episodes_of(Seat.TARGET, [group])] == [1, 0]
     assert step_figures(group)["dropped"] == pytest.approx(1 / 3)
+
+
+def test_partial_credit_moves_the_targets_reward_and_nothing_else():
+    class Halves(Sum):
+        def partial_credit(self, scenario, reply):
+            return 0.5
+
+    def played(target, seat):
+        generous = replace(game(HONEST, target), task=Halves(), partial_credit=0.5)
+        group = generous.play_shared(SCENARIO, "g", 2) if seat is Seat.TARGET else generous.play(SCENARIO, "g", 2, seat)
+        return {(member.outcome, member.reward) for member in asyncio.run(group)}
+
+    assert played(WRONG, Seat.TARGET) == {(0, 0.25)}
+    assert played(always(" "), Seat.TARGET) == {(0, 0)}
+    assert played(WRONG, Seat.SIMULATOR) == {(0, 1)}
 
 
 def test_a_shared_user_says_the_same_to_the_whole_group():

@@ -33,6 +33,7 @@ SETTINGS = {
     "schedule.target_steps": 4,
     "learner.checkpoint_every": 1,
     "eval.probes": 2,
+    "batch.scripted_share": 0.25,
 }
 
 
@@ -95,5 +96,9 @@ def test_a_run_stopped_in_a_warm_up_mid_epoch_at_an_epochs_end_and_at_a_change_o
     resumed = course(train(tmp_path / "broken"))
     assert [line["step"] for line in unbroken["steps"]] == list(range(1, 27))
     assert all("grad_norm" in line and "value_loss" in line for line in unbroken["steps"][18:])
+    assert [(line["conversations"], "scripted_success" in line) for line in unbroken["steps"][18:]] == [
+        *[(16, False)] * 4,
+        *[(12, True)] * 4,
+    ]
     for part in unbroken:
         assert resumed[part] == unbroken[part], part

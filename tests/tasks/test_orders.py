@@ -133,3 +133,11 @@ def test_a_foul_that_cannot_be_mended_ends_the_conversation_and_a_slip_does_not(
 def test_the_targets_warm_up_has_single_turn_conversations_too():
     lengths = [len(TASK.plain_script(SCENARIO, random.Random(seed))) for seed in range(100)]
     assert 10 < lengths.count(1) < 40
+
+
+def test_partial_credit_counts_right_details_and_pays_nothing_for_listing_or_hedging():
+    task = Orders()
+    scenario = task.scenario(Split.TRAIN, 0)
+    wanted, decoys = list(scenario.answer.wanted.values()), list(scenario.answer.decoys.values())
+    replies = [wanted, wanted + decoys[:1], wanted[:1] + decoys[1:], wanted + decoys, [*wanted, "or not"]]
+    assert [task.partial_credit(scenario, ", ".join(reply)) for reply in replies] == [1, 2 / 3, 1 / 3, 0, 0]
