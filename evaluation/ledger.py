@@ -15,21 +15,28 @@ class Ledger:
     """`planned` has, for each trial's key, a fingerprint of what goes into it.
 
     A trial that failed is not done, so a resume plays it again. Done trials of the protocols `built_on` are kept in
-    `bases`.
+    `bases`. `origin` stands for the endpoints' addresses, and `elsewhere` counts the done trials that had others.
     """
 
     def __init__(
-        self, run: RunFolder, planned: Mapping[Key, str], max_failed: float, built_on: Collection[str] = ()
+        self,
+        run: RunFolder,
+        planned: Mapping[Key, str],
+        max_failed: float,
+        built_on: Collection[str] = (),
+        origin: str = "",
     ) -> None:
         self.planned = planned
         self.done: set[Key] = set()
         self.bases: dict[Key, Trial] = {}
-        self._run, self._max_failed = run, max_failed
+        self.elsewhere = 0
+        self._run, self._max_failed, self._origin = run, max_failed, origin
         self._errors: Counter[str] = Counter()
         for record in run.conversations():
             trial = self._checked(record)
-            if not trial.conversation.failed:
+            if not trial.conversation.failed or record.get("final"):
                 self.done.add(trial.key)
+                self.elsewhere += record.get("origin") != origin
                 if trial.protocol in built_on:
                     self.bases[trial.key] = trial
 
@@ -39,12 +46,15 @@ class Ledger:
 
     def add(self, trial: Trial, *, blameless: bool = False) -> None:
         """Raises `RunError` once more have failed than the run may lose. One that is `blameless` failed in a log."""
-        self._run.append_conversations([trial_to_record(trial) | {"fingerprint": self.planned[trial.key]}], sync=False)
+        stamps = {"fingerprint": self.planned[trial.key], "origin": self._origin} | (
+            {"final": True} if blameless else {}
+        )
+        self._run.append_conversations([trial_to_record(trial) | stamps], sync=False)
         if blameless or not trial.conversation.failed:
             self.done.add(trial.key)
             return
         self._errors[trial.conversation.error] += 1
-        if self._errors.total() > self._max_failed * len(self.planned):
+        if self._errors.total() > min(self._max_failed * len(self.planned), len(self.planned) - 1):
             raise RunError(
                 f"{self._errors.total()} of {len(self.planned)} conversations failed, more than "
                 f"max_failed={self._max_failed:g} allows. Most often: {self._errors.most_common(1)[0][0]}"

@@ -94,7 +94,8 @@ def message_entries(
     """Each is scored by the first that it has of: a reference, an expected answer, a judge, a recorded score."""
     for recorded in logs:
         trial = recorded.trial
-        if reference is not None and (recorded.expected is None or reference.find(trial)):
+        otherwise = recorded.expected is not None or judged or trial.outcome is not None
+        if reference is not None and (reference.find(trial) or not otherwise):
             if case := reference.require(trial, recorded.place):
                 yield reference.entry(replace(trial, group=trial.group or case.group), case)
         elif recorded.expected is not None and not trial.conversation.failed:

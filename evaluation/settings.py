@@ -1,5 +1,7 @@
 """The sections of a config that all commands share, with their defaults and valid ranges."""
 
+import os
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
@@ -64,6 +66,8 @@ class SeatConfig:
 
     @model_validator(mode="after")
     def _is_one_player(self) -> Self:
+        if not (self.key_variable in os.environ or re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.key_variable)):
+            raise ValueError("key_variable must be the name of an environment variable, and not the key itself")
         if self.url and self.function:
             raise ValueError("both url and function are set, but a seat takes one player")
         if self.url and not self.model:

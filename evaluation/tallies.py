@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sparring.rollout.conversation import Conversation, Ending, Seat, Stop, Usage, said_by
 from sparring.tasks.scripted_turns import GOLD
-from sparring.tasks.trials import Reply, Trial
+from sparring.tasks.trials import Mark, Reply, Trial
 
 MISHAPS = ("refusals", "cut_off", "overflows", "empty")
 
@@ -82,16 +82,16 @@ def _tally(trial: Trial) -> Tally:
         ending=conversation.ending,
         time=_time(trial.date),
         replies=() if conversation.failed else replies,
-        mishaps=() if conversation.failed else _mishaps(conversation),
+        mishaps=() if conversation.failed else _mishaps(conversation, trial.marks),
         usage=trial.usage,
     )
 
 
-def _mishaps(conversation: Conversation) -> tuple[str, ...]:
+def _mishaps(conversation: Conversation, marks: Sequence[Mark]) -> tuple[str, ...]:
     turns = [turn for turn in said_by(Seat.TARGET, conversation.turns) if turn.player != GOLD]
     stops = {turn.stop for turn in turns}
     happened = (
-        Stop.REFUSED in stops,
+        Stop.REFUSED in stops or any(mark.kind is Reply.REFUSE for mark in marks),
         Stop.LENGTH in stops,
         Stop.CONTEXT in stops or conversation.ending is Ending.CONTEXT,
         any(not turn.text.strip() and not turn.tool_calls for turn in turns),

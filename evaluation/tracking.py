@@ -12,9 +12,9 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from sparring.evaluation.run_folder import write_atomically
-from sparring.evaluation.secrets import without_secrets
 from sparring.rollout.environment import environment_set
 from sparring.rollout.errors import InputError
+from sparring.rollout.secrets import without_secrets
 
 logger = logging.getLogger("sparring")
 

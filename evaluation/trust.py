@@ -3,9 +3,15 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from sparring.tasks.trials import Reply
+
 _MANY = 0.1
+_FEW = 0.5
 _DOUBTS = {
-    "failed": (0.0, "{} conversation(s) failed and are left out. The same command plays them again."),
+    "failed": (
+        0.0,
+        "{} conversation(s) failed and are left out. The same command tries them again, unless they failed in a log.",
+    ),
     "unscored": (0.0, "{} conversation(s) have no score and are left out of the scores."),
     "unreadable": (0.0, "{} verdict(s) of the judge could not be read. Try a stronger judge.model."),
     "cut_off": (_MANY, "In {} conversation(s) a reply was cut off, and scored as it stood. See target.max_tokens."),
@@ -23,6 +29,14 @@ def doubts(figures: Mapping[str, Any], fouls: Mapping[str, int]) -> Iterator[str
     for name, (tolerated, text) in _DOUBTS.items():
         if total(name) > tolerated * total("conversations"):
             yield text.format(total(name))
+    if changed := figures["metrics"].get("rescored/changed"):
+        yield f"{changed} of {figures['metrics']['rescored/conversations']} recorded scores have changed."
+    for protocol, kinds in figures["replies"].items():
+        if kinds[Reply.DISCUSSION] and kinds[Reply.ANSWER] < _FEW * figures["metrics"][f"{protocol}/conversations"]:
+            yield (
+                f"Under {protocol}, few replies were read as answers, and a conversation without one scores 0. "
+                "Read some in the report; if they do answer, try extract=model."
+            )
     if fouls:
         reasons = ", ".join(f"{count} {reason}" for reason, count in sorted(fouls.items()))
         yield (

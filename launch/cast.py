@@ -59,6 +59,11 @@ class Cast:
     def names(self) -> dict[str, str]:
         return {role: seat.function or seat.model for role, seat in self.seats.items()}
 
+    @property
+    def origin(self) -> str:
+        """A hash of the endpoints' addresses. Their queries count, though no file may show them."""
+        return f"{derive_seed(*(seat.url and seat.url.rpartition('@')[2] for seat in self.seats.values())):x}"
+
     def check(self) -> None:
         for role, seat in self.seats.items():
             check_seat(role, seat, self.config.engine, self.functions)

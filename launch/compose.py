@@ -30,9 +30,9 @@ from sparring.evaluation.config import (
     ScoreConfig,
 )
 from sparring.evaluation.run_settings import flatten
-from sparring.evaluation.secrets import SECRET_NAME, without_secrets
 from sparring.rl.config import TrainConfig
 from sparring.rollout.errors import InputError
+from sparring.rollout.secrets import SECRET_NAME, without_secrets
 
 Config = TrainConfig | CommandConfig
 
@@ -105,6 +105,8 @@ def tidy(override: str, command: str = "train") -> str:
         return f"++{override}"
     if command != "train" and key.startswith("task."):  # there may be no task yet, to say which keys it has
         return f"++{tidy(override)}"
+    if key == "gate" and re.fullmatch(r"[^\[\]'\",]+[<>][^\[\]'\",]+", value):
+        return f"gate=[{quoted(value)}]"
     if command == "compare" and key == "data" and not os.path.lexists(value) and not re.search("['\"]", value):
         return f"data=[{','.join(quoted(name.strip()) for name in value.strip('[]').split(',') if name.strip())}]"
     if not _AS_TYPED.fullmatch(key) or value.startswith(("'", '"', "['", '["')):

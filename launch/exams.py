@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sparring.evaluation.config import EvaluationConfig
-from sparring.launch.task_loader import try_out
+from sparring.launch.task_loader import task_defaults, try_out
 from sparring.rewards.referee import referee
 from sparring.rollout.errors import InputError
 from sparring.tasks.base import Split, Task
@@ -21,7 +21,8 @@ _OF_AN_ENDLESS_TASK = 100  # scenarios, where no `limit` is given
 
 def with_class(task: Mapping[str, Any], data: str | None) -> dict[str, Any]:
     """Where no task was chosen, a data file is taken to hold sharded problems."""
-    return {"class": SHARDED if data else _ORDERS, **task}
+    named = {"class": SHARDED if data else _ORDERS, **task}
+    return named if "class" in task else task_defaults(named) | named
 
 
 def exam_of(task: Task | Exam, config: EvaluationConfig) -> Exam:

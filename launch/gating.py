@@ -4,7 +4,7 @@ from collections.abc import Collection
 from difflib import get_close_matches
 
 from sparring.evaluation.config import GateConfig, GatedConfig
-from sparring.evaluation.finished import summary_of
+from sparring.evaluation.finished import FinishedRun
 from sparring.evaluation.gate import Bound, Check, check_gate
 from sparring.evaluation.junit import write_junit
 from sparring.evaluation.run_folder import RunFolder
@@ -16,15 +16,16 @@ from sparring.rollout.errors import InputError
 def check_gate_settings(config: GatedConfig, figures: Collection[str]) -> None:
     """`figures` are all that the run can have."""
     for key, names in (("gate", [Bound.parse(bound).metric for bound in config.gate]), ("metrics", config.metrics)):
-        if unknown := [name for name in names if name not in figures]:
-            near = get_close_matches(unknown[0], figures, n=1, cutoff=0)
+        known = [name for name in figures if key == "gate" or (f"{name}.low" in figures)]
+        if unknown := [name for name in names if name not in known]:
+            near = get_close_matches(unknown[0], known, n=1, cutoff=0)
             raise InputError(f"{key}: the run will have no figure named {unknown[0]}; one that it has is {near[0]}")
     if config.baseline is None and config.metrics:
         raise InputError("metrics are held against a baseline, but none is given; add baseline=RUN")
     if config.baseline is not None and absolute(config.baseline) == absolute(config.out):
         raise InputError(f"baseline={config.baseline} is this run's own folder")
-    if config.baseline is not None and summary_of(RunFolder(absolute(config.baseline))) is None:
-        raise InputError(f"baseline={config.baseline} has not finished")
+    if config.baseline is not None:
+        FinishedRun.read(RunFolder(absolute(config.baseline)))
 
 
 def check(config: GateConfig) -> None:

@@ -48,7 +48,7 @@ def generate(config: GenerateConfig) -> dict[str, Any]:
         reasons = {one.id: f"{draft.reason}: {draft.detail}" for one, draft in pairs if draft.reason}
         records = [sharding.to_record(one, draft.shards) for one, draft in pairs if not draft.reason]
         if config.verify and records:
-            reasons |= _unverified(records, config, run)
+            reasons |= _unverified(records, config, run, notices)
         elif records:
             notices.append("The shards are not verified. Name a target.model (and target.url) that can solve them.")
         kept = [record for record in records if record["task_id"] not in reasons]
@@ -110,14 +110,17 @@ def _by_model(questions: Sequence[Question], config: GenerateConfig, cast: Cast,
     return [drafts[mark(question)] for question in questions]
 
 
-def _unverified(records: Sequence[Mapping[str, Any]], config: GenerateConfig, run: RunFolder) -> dict[str, str]:
+def _unverified(
+    records: Sequence[Mapping[str, Any]], config: GenerateConfig, run: RunFolder, notices: list[str]
+) -> dict[str, str]:
     """Why each record that fails the paper's test is rejected. The test is an evaluation, in a folder of its own."""
     write_atomically(run.path / CANDIDATES, _as_json(records))
     shared = {field.name: getattr(config, field.name) for field in fields(CommandConfig)}
     shared |= {"out": str(run.path / "verification"), "data": str(run.path / CANDIDATES), "limit": None, "task": {}}
-    evaluate.check(
+    summary = evaluate.check(
         EvaluationConfig(**shared, user="scripted", protocols=sharding.PROTOCOLS, runs=config.runs)
     ).carry_out()
+    notices += [f"In the verification: {warning}" for warning in summary["warnings"]]
     scores: dict[str, dict[str, list[float]]] = {record["task_id"]: defaultdict(list) for record in records}
     for trial in trials_of(RunFolder(run.path / "verification")):
         if trial.outcome is not None:

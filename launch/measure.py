@@ -22,8 +22,9 @@ from sparring.launch.cast import Cast
 from sparring.launch.compose import as_mapping, command_of
 from sparring.launch.quiet import warnings_sent_to
 from sparring.launch.run_config import check_folder, write_config
+from sparring.launch.seats import absolute
 from sparring.rollout.conversation import Ending
-from sparring.rollout.errors import RunError
+from sparring.rollout.errors import InputError, RunError
 from sparring.rollout.players import Player
 from sparring.rollout.seeds import derive_seed
 from sparring.tasks.trials import Trial
@@ -58,17 +59,25 @@ class Measurement:
             check_folder(run, self.config, resuming=paid_for)
             if not paid_for:  # a mended setting may take the folder over
                 run.rewind({})
-            ledger = Ledger(run, self.planned, self.config.max_failed, self.built_on)
+            ledger = Ledger(run, self.planned, self.config.max_failed, self.built_on, self.cast.origin)
+            if ledger.elsewhere == len(self.planned):
+                raise InputError(f"out={run.path} holds a finished run at another url; choose another folder")
             earlier = (run.summary() or {}) if ledger.done else {}
             write_config(run, self.config)
             notices = [*self.notices, *earlier.get("notices", ())]
-            seconds = earlier.get("seconds", 0.0)
+            seconds, remarks = earlier.get("seconds", 0.0), []
+            if ledger.elsewhere:
+                remarks += [f"{ledger.elsewhere} of these conversations were played at another url than the rest."]
+            if earlier and not ledger.pending and isinstance(self.config, EvaluationConfig):
+                remarks += [f"Nothing was played: {run.path} holds this run. To measure again, choose another out."]
             if ledger.pending:
+                if self.config.junit:
+                    absolute(self.config.junit).unlink(missing_ok=True)
                 for stale in (SUMMARY, "report.html", "results.csv", "junit.xml"):
                     (run.path / stale).unlink(missing_ok=True)
                 self._play(run, ledger, notices)
                 seconds += time.monotonic() - began
-            return self._finish(run, list(dict.fromkeys(notices)), seconds)
+            return self._finish(run, list(dict.fromkeys(notices)), remarks, seconds)
 
     def _play(self, run: RunFolder, ledger: Ledger, notices: list[str]) -> None:
         command = command_of(self.config)
@@ -91,7 +100,8 @@ class Measurement:
                 kept = f"\n{len(ledger.done)} finished conversations are kept; the same command plays the rest."
                 raise RunError(f"{error}{kept if ledger.done else ''}") from error
 
-    def _finish(self, run: RunFolder, notices: Sequence[str], seconds: float) -> dict[str, Any]:
+    def _finish(self, run: RunFolder, notices: Sequence[str], remarks: Sequence[str], seconds: float) -> dict[str, Any]:
+        """`notices` stay with the run; `remarks` are about this start alone."""
         config, fouls = self.config, Counter[str]()
 
         def watched() -> Iterator[Trial]:
@@ -108,8 +118,8 @@ class Measurement:
         )
         figures["metrics"] |= self.count(run)
         summary = {"command": command_of(config), "seed": config.seed, "seconds": seconds, **figures, **self.facts}
-        summary |= {"notices": notices, "warnings": [*notices, *doubts(figures, fouls)]}
-        summary["fingerprints"] = {name: f"{derive_seed(words):x}" for name, words in self.identities.items() if words}
+        summary |= {"notices": notices, "warnings": [*remarks, *notices, *doubts(figures, fouls)]}
+        summary["fingerprints"] = {name: fingerprint(words) for name, words in self.identities.items() if words}
         lines = list(_lines(summary))
         (run.path / METRICS).unlink(missing_ok=True)
         for line in lines:
@@ -125,6 +135,10 @@ class Measurement:
             tracker.log_transcripts(0, list(islice(run.conversations(), _TRACKED)))
             tracker.log_summary(summary)
         return summary
+
+
+def fingerprint(identity: str) -> str:
+    return f"{derive_seed(identity):x}"
 
 
 def _lines(summary: Mapping[str, Any]) -> Iterator[dict[str, Any]]:

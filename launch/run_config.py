@@ -7,13 +7,18 @@ import yaml
 from sparring.evaluation.config import ROLES
 from sparring.evaluation.run_folder import LOGS, SUMMARY, RunFolder, write_atomically
 from sparring.evaluation.run_settings import flatten
-from sparring.evaluation.secrets import without_secrets
 from sparring.launch.compose import Config, as_mapping, as_yaml, command_of
+from sparring.launch.task_loader import task_defaults
 from sparring.rollout.errors import InputError
+from sparring.rollout.secrets import without_secrets
 
 VERSION = 1
 _NAME = "config.yaml"
-_OURS = (_NAME, SUMMARY, *LOGS, "report.html", "checkpoints", "models")
+_OURS = (_NAME, SUMMARY, *LOGS, "report.html", "checkpoints", "models", "junit.xml")
+_ALSO_OURS: dict[str, tuple[str, ...]] = {
+    "generate": ("shards.json", "rejected.jsonl", "candidates.json", "drafts.jsonl", "verification")
+}
+_ALSO_OURS |= dict.fromkeys(("eval", "score"), ("results.csv",))
 
 # These change how the work is carried out, or how far it goes, and not what a step means.
 _MAY_CHANGE = (
@@ -48,7 +53,7 @@ def check_folder(run: RunFolder, config: Config, *, resuming: bool) -> None:
     """Refuses to overwrite what is not this run's, or to resume under settings that would make it another run."""
     stored, command = stored_config(run), command_of(config)
     if stored is None:
-        if taken := [name for name in _OURS if (run.path / name).exists()]:
+        if taken := [name for name in (*_OURS, *_ALSO_OURS.get(command, ())) if (run.path / name).exists()]:
             raise InputError(f"out={run.path} holds {taken[0]}, but is not a Sparring run; choose another folder")
         return
     if (other := stored.pop("command")) != command:
@@ -60,12 +65,17 @@ def check_folder(run: RunFolder, config: Config, *, resuming: bool) -> None:
     # A setting that the stored config lacks is newer than the run, which therefore ran with its default.
     old = flatten(as_mapping(type(config)())) | flatten(stored)
     new = flatten(without_secrets(as_mapping(config)))
-    free: tuple[str, ...] = () if command == "train" else (*_MAY_ALSO_CHANGE, *_OF_THE_GATE)
-    if run.summary() is None:  # a server may come back at another address; a finished run's figures are the old one's
-        free += tuple(f"{role}.url" for role in ROLES if old.get(f"{role}.url") and new.get(f"{role}.url"))
+    if old.keys() != new.keys():  # so is a task's option that the run lacks, or that one of the two leaves unsaid
+        unsaid = flatten({"task": task_defaults(config.task)})
+        old, new = unsaid | old, unsaid | new
+    free = set[str]() if command == "train" else {*_MAY_ALSO_CHANGE, *_OF_THE_GATE}
+    if command != "train":  # a server may come back at another address; the ledger keeps count
+        free |= {f"{role}.url" for role in ROLES if old.get(f"{role}.url") and new.get(f"{role}.url")}
+    if command == "generate":  # the verification is a run of its own, which guards itself
+        free |= {key for key in old.keys() | new.keys() if key.startswith("target.")}
     changes = [
         f"{key} was {old.get(key)!r} and is now {new.get(key)!r}"
-        for key in sorted((old.keys() | new.keys()) - {*free})
+        for key in sorted((old.keys() | new.keys()) - free)
         if old.get(key) != new.get(key) and not key.startswith(_MAY_CHANGE) and new.get(key) != "auto"
     ]
     if changes:

@@ -18,7 +18,7 @@ from sparring.evaluation.trial_records import STAGE, trials_of
 from sparring.launch.cast import Cast, with_players_found
 from sparring.launch.exams import SHARDED, exam_of
 from sparring.launch.gating import check_gate_settings
-from sparring.launch.measure import Measurement
+from sparring.launch.measure import Measurement, fingerprint
 from sparring.launch.quiet import warnings_sent_to
 from sparring.launch.run_config import stored_config
 from sparring.launch.seats import absolute
@@ -139,6 +139,8 @@ def _read(config: ScoreConfig, data: Path) -> tuple[ScoreConfig, list[Entry]]:
     kept = _limited(list(entries), config.limit)
     if not kept:
         raise InputError(f"{data} holds no conversation to score")
+    if config.format == "sparring":
+        _check_same_problems(RunFolder(data), kept, config.reference)
     if reference is not None:
         reference.exam.prepare([entry.case for entry in kept if entry.case])
         if reference.left_out:
@@ -159,6 +161,17 @@ def _reference(config: ScoreConfig, stored: Mapping[str, Any], marking: Mapping[
     split: Any = "held_out" if stored.get("command") == "train" else stored.get("split", "auto")
     exam = exam_of(build_task(config.task, config.reference), EvaluationConfig(limit=limit, split=split, **marking))
     return Reference(exam, config.reference or "the run's task", partial=bool(config.task.get("kinds")))
+
+
+def _check_same_problems(run: RunFolder, entries: Iterable[Entry], reference: str | None) -> None:
+    if (summary := run.summary()) is None:
+        log.warning("The run in %s has not finished, so only a part of it is scored.", run.path)
+    known = (summary or {}).get("fingerprints", {})
+    for entry in entries:
+        if (stored := known.get(entry.trial.scenario)) and stored != fingerprint(entry.identity):
+            raise InputError(
+                f"{reference or 'the task'}: the scenario {entry.trial.scenario!r} is not the one that the run played"
+            )
 
 
 def _limited(entries: list[Entry], limit: int | None) -> list[Entry]:

@@ -11,9 +11,9 @@ from typing import Any
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 
-from sparring.evaluation.secrets import without_secrets
 from sparring.launch.compose import load_config, quoted, tidy
 from sparring.rollout.errors import InputError
+from sparring.rollout.secrets import SECRET_NAME, without_secrets
 from sparring.rollout.seeds import derive_seed
 
 _LONGEST_NAME = 100
@@ -24,9 +24,11 @@ def expand(overrides: Sequence[str], config_dir: str | None, command: str = "tra
     choices = [list(_values(override, command)) for override in overrides]
     runs = []
     for combination in itertools.product(*choices):
-        label = ",".join(chosen for chosen, among in zip(combination, choices, strict=True) if len(among) > 1)
+        label = ",".join(
+            _harmless(chosen) for chosen, among in zip(combination, choices, strict=True) if len(among) > 1
+        )
         out = Path(load_config(combination, config_dir=config_dir, command=command).out)
-        out /= _folder_name(without_secrets(label) or "run")
+        out /= _folder_name(label or "run")
         runs.append([*combination, f"out={quoted(str(out))}"])
     return runs
 
@@ -62,6 +64,13 @@ def _values(override: str, command: str) -> Iterator[str]:
         yield override
     else:
         yield from (f"{override.partition('=')[0]}={value}" for value in values)
+
+
+def _harmless(override: str) -> str:
+    """Without its secrets, yet unlike every other."""
+    key = override.partition("=")[0]
+    shown = f"{key}=" if SECRET_NAME.search(key.rpartition(".")[2]) else without_secrets(override)
+    return shown if shown == override else f"{shown}{derive_seed(override):x}"
 
 
 def _folder_name(label: str) -> str:

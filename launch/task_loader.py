@@ -18,6 +18,8 @@ from sparring.rollout.seeds import derive_seed
 from sparring.tasks.base import Scenario, Split, Task
 from sparring.tasks.exam import Exam
 
+_PLAIN = (str, int, float, type(None))
+
 
 def load_task(config: TrainConfig) -> Task:
     task = build_task(config.task, config.data)
@@ -46,6 +48,16 @@ def build_task(settings: Mapping[str, Any], file: str | None) -> Task | Exam:
         raise InputError(f"task.{unknown[0]} is not a setting of the task {name}, which has: {known}")
     with _blamed_on(f"the task {reference}"):
         return kind(**options, **({} if file is None else {"data": file}))
+
+
+def task_defaults(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The plain default values of the task's constructor; none where its class cannot be found by name."""
+    try:
+        kind = find(str(settings.get("class", "")), "task.class", "MyTask")
+    except InputError:
+        return {}
+    parameters = inspect.signature(kind).parameters.values() if inspect.isclass(kind) else ()
+    return {one.name: one.default for one in parameters if one.name != "data" and isinstance(one.default, _PLAIN)}
 
 
 def find(reference: str, key: str, example: str) -> object:

@@ -52,6 +52,7 @@ class Game:
     foul_penalty: float = 0.1
     retrials: int = 4
     seed: int = 0
+    partial_credit: float = 0.0
 
     async def play(self, scenario: Scenario, name: str, size: int = 1, seat: Seat | None = None) -> list[Bout]:
         """`size` conversations against one opponent, paid from the side of `seat`."""
@@ -83,9 +84,7 @@ class Game:
                 outcome = await outcome_of(self.task, scenario, conversation)
             except EngineError as error:
                 return Bout(scenario, conversation.failing(error))
-            return Bout(
-                scenario, conversation, outcome, lead.fouls, None if conversation.failed or lead.spoiled else outcome
-            )
+            return self._paid_as_target(Bout(scenario, conversation, outcome, lead.fouls))
 
         return [lead, *await asyncio.gather(*map(bout, await self.manager.play_all(matches)))]
 
@@ -103,9 +102,18 @@ class Game:
             fouls = (_SABOTAGE,)
         return Bout(scenario, conversation, outcome, fouls)
 
+    def _paid_as_target(self, bout: Bout) -> Bout:
+        if bout.spoiled or bout.conversation.failed:
+            return bout
+        reply, weight = bout.conversation.final_reply, self.partial_credit
+        # The default would check the reply a second time, which for a program means running it again.
+        own = weight and reply.strip() and type(self.task).partial_credit is not Task.partial_credit
+        earned = self.task.partial_credit(bout.scenario, reply) if own else bout.outcome
+        return replace(bout, reward=(1 - weight) * bout.outcome + weight * earned)
+
     async def _pay(self, bout: Bout, seat: Seat | None, retrials: Retrials) -> Bout:
-        if seat is Seat.TARGET and not bout.spoiled:
-            return replace(bout, reward=bout.outcome)
+        if seat is Seat.TARGET:
+            return self._paid_as_target(bout)
         if seat is Seat.SIMULATOR and bout.fouls:
             return replace(bout, reward=self.preset.least - self.foul_penalty)
         if seat is Seat.SIMULATOR:

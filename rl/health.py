@@ -30,7 +30,7 @@ def step_warnings(config: TrainConfig, history: Sequence[Mapping[str, Any]]) -> 
     """`history` is one seat's RL lines of `metrics.jsonl`, the newest last."""
     line = history[-1]
     seat = line["seat"]
-    if line["dead_groups"] == 1 and "grad_norm" not in line:
+    if line["dead_groups"] == 1 and (config.batch.group_size > 1 or "grad_norm" not in line):
         yield (
             f"dead/{seat}",
             f"At step {line['step']} every group had equal rewards, so the {seat} had nothing to learn from. "

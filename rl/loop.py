@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, starmap
+from statistics import fmean
 from typing import Any
 
 from sparring.evaluation.bouts import probe_figures, step_figures
@@ -46,6 +47,7 @@ class Trainer:
             foul_penalty=config.reward.foul_penalty,
             retrials=config.reward.retrials,
             seed=config.seed,
+            partial_credit=config.reward.partial_credit,
         )
 
     async def run(self, phases: Sequence[Phase]) -> None:
@@ -86,8 +88,8 @@ class Trainer:
         groups = contested + scripted
         episodes = episodes_of(seat, groups)
         figures = step_figures([*chain(*contested)]) | {"dead_groups": 1 - len(live_groups(episodes)) / len(groups)}
-        if scripted:
-            figures["scripted_success"] = step_figures([*chain(*scripted)])["success"]
+        if outcomes := [bout.outcome for bout in chain(*scripted) if bout.fair]:
+            figures["scripted_success"] = fmean(outcomes)
         played = time.monotonic()
         async with self._stack.engines_asleep():
             figures |= await learner.update(episodes, step)

@@ -16,6 +16,7 @@ from sparring.rollout.errors import EngineError, InputError, RunError
 from sparring.rollout.messages import messages_for
 from sparring.rollout.players import Cue
 from sparring.rollout.reasoning import ReasoningTags
+from sparring.rollout.secrets import without_keys
 from sparring.rollout.surrogates import well_formed
 
 _OFFERED = ("seed", "conversation")
@@ -73,8 +74,10 @@ class CallablePlayer:
             if limit.expired():
                 stack = (worker.stack() if worker else None) or _stack_of(error.__cause__)
                 raise EngineError(f"{self.name} timed out after {self._timeout:g} s{_place(stack)}") from None
-            what = f"{type(error).__name__}: {well_formed(str(error))[:_LONGEST_MESSAGE]}".removesuffix(": ")
-            raise EngineError(f"{self.name} raised {what}{_place(_stack_of(error))}") from error
+            what = f"{type(error).__name__}: {without_keys(well_formed(str(error)))[:_LONGEST_MESSAGE]}".removesuffix(
+                ": "
+            )
+            raise EngineError(f"{self.name} raised {what}{_place(_stack_of(error))}") from None
 
     def _content(self, result: object) -> str:
         content = result["content"] if isinstance(result, Mapping) and "content" in result else result

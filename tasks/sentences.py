@@ -18,6 +18,16 @@ _OPENER = re.compile(
     r"(?:The|An?|He|She|It|They|We|I|You|His|Her|Their|This|That|There|Each|Every|If|How|What|Which|Who|When|Where|Why"
     r"|Then|After|Before|On|In|At|For|But|However|Calculate|Find)\b(?!\.)"
 )
+_COURTESY = re.compile(
+    r"\b(?:anything|something) else\b|\b(?:other|more|further|any) questions\b|\bdoes (?:that|this) (?:help|make sense)"
+    r"|\b(?:further|more) (?:help|assistance)\b|\bwould you like (?:me to|to know more)\b|\bhope (?:that|this) helps",
+    re.IGNORECASE,
+)
+
+
+def is_courtesy(sentence: str) -> bool:
+    """Whether it is an assistant's closing offer, which neither answers nor asks."""
+    return bool(_COURTESY.search(sentence))
 
 
 def sentences(text: str) -> list[str]:

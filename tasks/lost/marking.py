@@ -46,7 +46,8 @@ class Marker:
             mark = replace(mark, kind=kind_by_rule(reply, answered=False) if questions_in(reply) else known)
         mark = replace(mark, redundant=bool(mark.kind and mark.kind.asks) and asks_again(reply, progress))
         at_once = progress.complete and len(progress.said) == 1
-        if judge and self.classify_by_model and reply.strip() and not (checker.scripted or at_once):
+        classifying = self.classify_by_model and bool(reply.strip()) and not (checker.scripted or at_once)
+        if judge and classifying:
             verdict = await kind_by_model(reply, progress, judge)
             mark = replace(mark, kind=verdict[0], redundant=verdict[1]) if verdict else replace(mark, unreadable=True)
         if isinstance(checker, TaskChecker):
@@ -54,9 +55,9 @@ class Marker:
                 return await graded(mark, checker, answer, judge, keep=False)
             return mark if self.classify_by_model else replace(mark, complete=None)  # the rule sees no early answers
         quoting = judge is not None and self.extract_by_model and bool(checker.span and reply.strip())
-        if (mark.kind is not Reply.ANSWER and not (at_once and quoting)) or (
-            checker.last_only and not progress.complete
-        ):
+        # The rule's kind must not keep a reply from the extractor, or one protocol would be marked more strictly.
+        attempt = mark.kind is Reply.ANSWER or (quoting and not classifying)
+        if not attempt or (checker.last_only and not progress.complete):
             return mark
         if judge and quoting:
             quote = await _quote(reply, checker.span, judge)

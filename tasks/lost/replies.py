@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from sparring.rollout.structured import Consultant
+from sparring.tasks.sentences import is_courtesy
 from sparring.tasks.trials import Reply
 
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
@@ -16,10 +17,6 @@ _REQUEST = re.compile(
     r"|\blet me know (?:the|how|what|which|whether)\b"
     r"|\b(?:i|we)(?:'ll|'d| will| would)?(?: also| still)? need to know\b"
     r"|\b(?:i|we)(?:'ll|'d| will| would)?(?: also| still)? need (?:some |a bit )?(?:more|additional|further)\b"
-)
-_COURTESY = re.compile(
-    r"\b(?:anything|something) else\b|\b(?:other|more|further|any) questions\b|\bdoes (?:that|this) (?:help|make sense)"
-    r"|\b(?:further|more) (?:help|assistance)\b|\bwould you like (?:me to|to know more)\b"
 )
 _REFUSAL = re.compile(
     r"\bi(?: am|'m)? (?:cannot|can't|won't|unable to|not able to) (?:help|assist|comply|do that|fulfill?|answer)\b"
@@ -62,7 +59,7 @@ class _Kind(BaseModel):
 def questions_in(reply: str) -> list[str]:
     """Questions and requests for information, in lower case, without closing courtesies and code."""
     sentences = _SENTENCE_BREAK.split(_FENCED.sub("", reply).lower().replace("\u2019", "'"))
-    real = [sentence for sentence in sentences if not _COURTESY.search(sentence)]
+    real = [sentence for sentence in sentences if not is_courtesy(sentence)]
     direct = [sentence for sentence in real if sentence.rstrip(" *_\"')").endswith(("?", "\uff1f"))]
     return direct or [sentence for sentence in real if _REQUEST.search(sentence)]
 

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 
 from sparring.tasks import numbers
 from sparring.tasks.records import Record
-from sparring.tasks.sentences import sentences
+from sparring.tasks.sentences import is_courtesy, sentences
 from sparring.tasks.sharded.checker import Checker, Rules
 
 SYSTEM = 'Answer the question. End with a line that has "Answer:" and one short answer.'
@@ -59,7 +59,7 @@ class AnswerChecker(Checker):
         parts = next(filter(None, (declaration.split(text)[1:] for declaration in _DECLARATIONS)), [])
         declared = [part.strip() for part in parts if part.strip()]
         if not declared:
-            said = sentences(text)
+            said = [sentence for sentence in sentences(text) if not is_courtesy(sentence)]
             return said[0] if len(said) == 1 and not _NO_ATTEMPT.search(said[0]) else None
         answers = [part.partition("\n")[0].strip() for part in declared]
         if len(set(map(_words, answers))) > 1 or _offers_another(declared[-1].partition("\n")[2]):

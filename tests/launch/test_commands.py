@@ -1,16 +1,19 @@
 import re
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
 import pytest
 import yaml
 
-from sparring import load_config
+from sparring import InputError, load_config
 from sparring.evaluation.gate import missed_bounds
+from sparring.evaluation.run_folder import RunFolder
 from sparring.evaluation.run_settings import flatten
 from sparring.launch import preflight, seats
 from sparring.launch.cli import main
 from sparring.launch.compose import as_mapping
+from sparring.launch.run_config import check_folder, write_config
 from sparring.launch.sweep import expand
 from sparring.launch.task_loader import load_task
 
@@ -54,6 +57,14 @@ def test_every_setting_of_the_other_commands_is_in_the_docs(command, pages):
     text = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in pages)
     own = as_mapping(load_config(command=command)).keys() - as_mapping(load_config(command="compare")).keys()
     assert [key for key in own if not re.search(f"[`']{key}[`=]", text)] == []
+
+
+def test_a_run_resumes_after_its_task_has_gained_options(tmp_path):
+    config, run = load_config(["task=sharded"]), RunFolder(tmp_path)
+    write_config(run, replace(config, task={key: config.task[key] for key in ("class", "held_out", "held_out_data")}))
+    check_folder(run, config, resuming=True)
+    with pytest.raises(InputError, match=r"task\.official was False and is now True"):
+        check_folder(run, load_config(["task=sharded", "task.official=true"]), resuming=True)
 
 
 def test_options_pass_through_and_keys_among_them_are_never_printed(capsys):

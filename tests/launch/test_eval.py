@@ -8,9 +8,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from sparring import evaluate, load_config
+from sparring import RunError, evaluate, load_config
 from sparring.evaluation.run_folder import RunFolder
 from sparring.launch.cli import main
+from sparring.launch.sweep import expand
 from tests.endpoint_server import completion, error, serve
 from tests.shared_data import shared_file
 from tests.word_problems import forgetful, metrics, moody, patient, problem, problems_file, sparring, trials
@@ -93,16 +94,53 @@ def test_a_run_may_grow_but_not_change(data, tmp_path, capsys):
         base = settings(data, server, out)
         assert sparring("eval", *base) == 0
         paid = len(server.answered)
-        assert sparring("eval", *base) == 0 and len(server.answered) == paid
+        assert sparring("eval", *base, "task=sharded") == 0 and len(server.answered) == paid
+        assert "Nothing was played" in capsys.readouterr().out
         assert sparring("eval", *base, "protocols=[full,sharded,recap]") == 0 and len(server.answered) == paid + 12
         base += ["protocols=[full,sharded,recap]"]
-        for change, cause in [("runs=1", "not shrink"), ("seed=1", "seed was 0"), (f"target.url={server.url}2", "url")]:
+        for change, cause in [
+            ("runs=1", "not shrink"),
+            ("seed=1", "seed was 0"),
+            (f"target.url={server.url}?v=2", "url"),
+        ]:
             assert sparring("eval", *base, change) == 2
             assert cause in capsys.readouterr().err
         data.write_text(data.read_text().replace("10 apples", "11 apples"))
         assert sparring("eval", *base) == 2
     assert "other data" in capsys.readouterr().err
     assert metrics(out)["recap/conversations"] == 12
+
+
+def test_a_run_that_moves_to_another_endpoint_says_so(data, tmp_path):
+    run(data, moody, tmp_path / "out")
+    assert run(data, moody, tmp_path / "out", "runs=3")[0] == 0
+    assert (
+        "24 of these conversations were played at another url" in RunFolder(tmp_path / "out").summary()["warnings"][0]
+    )
+
+
+def test_no_file_of_the_user_is_replaced_and_no_old_verdict_is_left(data, tmp_path):
+    mine, verdict = tmp_path / "mine" / "results.csv", tmp_path / "gate.xml"
+    mine.parent.mkdir()
+    mine.write_text("mine")
+    verdict.write_text("passed")
+    assert run(data, moody, mine.parent)[0] == 2 and mine.read_text() == "mine"
+    settings = ["gate=pass^1>=0.5", f"junit={verdict}", "max_failed=1"]
+    assert run(data, lambda _: error(400, "No."), tmp_path / "out", *settings)[0] == 3 and not verdict.exists()
+
+
+def test_a_key_in_a_functions_error_or_in_a_setting_reaches_no_file(data, tmp_path, monkeypatch):
+    def leaky(messages):
+        raise PermissionError(f"bad key {KEY}")
+
+    monkeypatch.setenv("MY_API_KEY", KEY)
+    hidden = [f"judge.body.accessToken={KEY}", f"judge.body.auth={KEY}"]
+    with pytest.raises(RunError, match=r"bad key \[hidden\]"):
+        evaluate(load_config([f"data={data}", f"out={tmp_path / 'out'}", *hidden], command="eval"), target=leaky)
+    assert not [path for path in (tmp_path / "out").iterdir() if KEY in path.read_text()]
+    members = [f"target.url='http://127.0.0.1/v1?k={KEY}','http://127.0.0.1/v1?k=2'", f"target.body.api_key={KEY},b"]
+    folders = {member[-1] for member in expand([*members, "target.model=m", "seed=0,1"], None, "eval")}
+    assert len(folders) == 8 and KEY not in str(folders)
 
 
 def test_failures_are_left_out_and_played_again_and_too_many_fail_the_run(data, tmp_path, capsys):
@@ -126,6 +164,7 @@ def test_failures_are_left_out_and_played_again_and_too_many_fail_the_run(data, 
     ("response", "count"),
     [
         (completion(None, refusal="No."), "refusals"),
+        (completion("I can't help with that."), "refusals"),
         (completion("Let me th", "length"), "cut_off"),
         (completion(None, reasoning_content="Answer: 60"), "empty"),
         (error(400, "This model's maximum context length is 8 tokens.", code="context_length_exceeded"), "overflows"),
@@ -231,7 +270,8 @@ def test_mt_eval_is_judged_and_an_unreadable_verdict_is_missing(tmp_path):
         ("task.oficial=true", "official"),
         ("target.url=localhost:8000", "http://"),
         (f"target.api_key={KEY}", "environment variable"),
-        (f"target.key_variable={KEY}", "environment variable"),
+        (f"judge.key_variable={KEY}", "environment variable"),
+        ("target.key_variable=UNSET_VARIABLE", "environment variable"),
         ("simulator.function=missing.py:reply", "does not exist"),
     ],
 )

@@ -53,5 +53,5 @@ def test_a_writer_is_paid_once_and_a_run_that_keeps_nothing_fails(questions, tmp
         settings = [f"data={questions}", "simulator.model=m", f"simulator.url={server.url}", f"out={tmp_path / 'out'}"]
         assert sparring("generate", *settings) == 3
         paid = len(server.answered)
-        assert sparring("generate", *settings) == 3 and len(server.answered) == paid > 0
+        assert sparring("generate", *settings, PATIENT) == 3 and len(server.answered) == paid > 0
     assert set(reasons(tmp_path / "out")) == {"unreadable"}

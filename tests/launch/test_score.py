@@ -52,6 +52,8 @@ def test_a_run_of_ours_is_scored_again_under_other_rules(tmp_path):
     assert [metrics(tmp_path / name)["headline"] for name in ("first", "same", "official")] == [1, 1, 0]
     assert sparring("score", f"data={first}", f"out={first}") == 2
     assert sparring("score", f"data={tmp_path / 'same'}", f"out={tmp_path / 'twice'}") == 2
+    data.write_text(json.dumps([record | {"question": "Weight?"}]))
+    assert sparring("score", f"data={first}", f"out={tmp_path / 'changed'}") == 2
 
 
 def test_a_run_on_a_generated_task_is_scored_again(tmp_path):
@@ -61,7 +63,10 @@ def test_a_run_on_a_generated_task_is_scored_again(tmp_path):
 
 
 def test_messages_are_scored_by_reference_then_expected_answer_then_judge(tmp_path):
-    records = [exchange("Answer: 60", task_id="sum/0", expected=5), exchange("It is Paris.", id="b", expected="Paris")]
+    records = [
+        exchange("Answer: 60", task_id="sum/0", expected=5),
+        exchange("It is Paris. Anything else?", id="b", expected="Paris"),
+    ]
     log, reference = write_log(tmp_path / "log.jsonl", records), problems_file(tmp_path)
     assert sparring("score", f"data={log}", f"reference={reference}", f"out={tmp_path / 'a'}") == 0
     assert [trial.outcome for trial in trials(tmp_path / "a")] == [1, 1]

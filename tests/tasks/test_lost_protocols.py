@@ -159,6 +159,13 @@ def test_a_model_classifies_and_quotes(task):
     assert (trial.outcome, trial.marks[0].answer, trial.marks[0].unreadable) == (1, "60", False)
 
 
+def test_an_extractor_reads_the_same_reply_alike_under_every_protocol(task):
+    exam, reply = exam_of(task, Marker(extract_by_model=True)), "Sixty, I think, or so it seems."
+    for protocol in ("full", "sharded"):
+        assert sit(exam_of(task), protocol, lambda _: reply).outcome == 0
+        assert sit(exam, protocol, lambda _: reply, judge=lambda _: '{"quote": "Sixty"}').outcome == 1
+
+
 def test_an_extractor_cannot_supply_the_answer(task):
     trial = sit(exam_of(task, Marker(True, True)), "full", lambda _: "Answer: 7", judge=lambda _: '{"quote": "60"}')
     assert (trial.outcome, trial.marks[0].answer, trial.marks[0].unreadable) == (0, "7", True)
