@@ -91,7 +91,7 @@ class Task(ABC):
         """What a fair user writes, turn by turn. It is the scripted user, and the simulator's warm-up."""
 
     def partial_credit(self, scenario: Scenario, reply: str) -> float:
-        """How much of the task the reply has right, from 0 to 1. Only the target's reward can use it, never a figure."""
+        """How much of the task the reply has right, from 0 to 1. The target's reward may use it; no figure does."""
         return self.score(scenario, reply)
 
     def plain_script(self, scenario: Scenario, rng: random.Random) -> list[str]:
