@@ -3,7 +3,7 @@ from dataclasses import MISSING, fields, replace
 
 from sparring.evaluation.records import conversation_from_record, conversation_to_record
 from sparring.evaluation.run_folder import RunFolder
-from sparring.rollout.conversation import Conversation, Ending, Seat, Stop, Tokens, ToolCall, Turn, Voice
+from sparring.rollout.conversation import Conversation, Ending, Seat, Stop, Tokens, ToolCall, Turn, Usage, Voice
 
 TURN = Turn(
     speaker=Seat.TARGET,
@@ -16,6 +16,7 @@ TURN = Turn(
     player="small",
     version=3,
     tokens=Tokens(2, (5, 6), (7,), (-0.1234567890123,)),
+    usage=Usage(4, 1),
 )
 
 

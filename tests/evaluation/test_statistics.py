@@ -35,7 +35,7 @@ def test_more_runs_of_the_same_scenarios_do_not_narrow_the_interval():
 
 def test_pass_hat_is_the_share_of_subsets_that_all_pass():
     found = pass_hat({"a": [1, 1, 0.9, 0], "b": [1, 1, 1]})
-    assert {k: estimate.value for k, estimate in found.items()} == pytest.approx({1: 0.75, 2: 7 / 12, 3: 0.5})
+    assert {k: estimate.value for k, estimate in found.items()} == pytest.approx({1: 0.75, 2: 7 / 12, 3: 0.5, 4: 0})
 
 
 @pytest.mark.parametrize(
