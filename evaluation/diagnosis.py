@@ -25,7 +25,7 @@ def habits(tallies: Sequence[Tally]) -> dict[str, Figure]:
     return {
         "premature": share(_answers, among=_lacks_a_fact),
         "clarifying": share(_asks, among=_lacks_a_fact),
-        "redundant_questions": share(lambda reply: reply.redundant, among=_asks),
+        "redundant_questions": share(lambda reply: bool(reply.redundant), among=_asks_and_was_checked),
         "gave_up": _pooled((tally.scenario, tally.ending is Ending.USER_LEFT, 1) for tally in played),
         "answer_growth": _pooled(growths, Scale.GROWTH),
     }
@@ -86,6 +86,10 @@ def _answers(reply: Marked) -> bool:
 
 def _asks(reply: Marked) -> bool:
     return reply.kind is not None and reply.kind.asks
+
+
+def _asks_and_was_checked(reply: Marked) -> bool:
+    return _asks(reply) and reply.redundant is not None
 
 
 def _lacks_a_fact(reply: Marked) -> bool:

@@ -76,11 +76,12 @@ def own_entries(trials: Iterable[Trial], reference: Reference, place: str) -> It
 
 def lic_entries(logs: Iterable[Logged], reference: Reference | None, *, extract_again: bool) -> Iterator[Entry]:
     for logged in logs:
+        unchecked = tuple(replace(mark, redundant=None) for mark in logged.trial.marks)
         if reference is None:
-            yield Entry(logged.trial)
+            yield Entry(replace(logged.trial, marks=unchecked))
         elif case := reference.require(logged.trial, logged.place):
             shards = len(case.content.scenario.facts)
-            marks = zip(logged.trial.marks, logged.revealed, strict=True)
+            marks = zip(unchecked, logged.revealed, strict=True)
             trial = replace(logged.trial, marks=tuple(replace(mark, complete=told >= shards) for mark, told in marks))
             entry = reference.entry(trial, case)
             if not extract_again and isinstance(reference.exam, LostExam):
@@ -147,6 +148,7 @@ def _plain_marks(trial: Trial) -> tuple[Mark, ...]:
             at,
             score=trial.outcome if at == replies[-1][0] else None,
             kind=kind_by_rule(text, answered=False) if questions_in(text) or not text.strip() else None,
+            redundant=None,
         )
         for at, text in replies
     )

@@ -19,7 +19,7 @@ class Marked(NamedTuple):
     score: float | None
     kind: Reply | None
     complete: bool | None
-    redundant: bool
+    redundant: bool | None
     unreadable: bool
     words: int
 

@@ -33,7 +33,7 @@ class Mark:
 
     `score` runs from 0 to 1; it is None where the reply was no attempt, or its verdict is missing.
     `complete` says that every needed fact had been told by then; None where that is not known.
-    `redundant` marks a question about something that had already been said.
+    `redundant` marks a question about something that had already been said; None where nobody looked.
     `unreadable` marks a reply whose verdict was asked of a model and could not be read.
     """
 
@@ -42,7 +42,7 @@ class Mark:
     kind: Reply | None = None
     answer: str | None = None
     complete: bool | None = None
-    redundant: bool = False
+    redundant: bool | None = False
     unreadable: bool = False
     reason: str = ""
 

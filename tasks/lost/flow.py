@@ -33,7 +33,7 @@ class Examiner:
             return None
         if (mark.score or 0) >= PASS and not self.checker.scripted:
             self.ended = Ending.SOLVED
-        elif self.patience is not None and sum(mark.redundant for mark in self.marks) >= self.patience:
+        elif self.patience is not None and sum(bool(mark.redundant) for mark in self.marks) >= self.patience:
             self.ended = Ending.USER_LEFT
         return self.ended
 

@@ -31,6 +31,7 @@ def test_published_logs_score_as_recorded(tmp_path, kind, conversations, answers
     assert (found["rescored/changed"], found["rescored/answers_changed"]) == (0, 0)
     spread = [found[f"{protocol}/{name}"] for name in ("performance", "aptitude", "unreliability")]
     assert spread == pytest.approx(figures, abs=1e-5) and found["headline"] == spread[0]
+    assert f"{protocol}/premature" in found and f"{protocol}/redundant_questions" not in found  # the logs do not say
 
 
 def test_rescoring_reads_the_reference_and_not_the_recorded_scores(tmp_path):
