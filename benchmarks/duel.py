@@ -56,7 +56,7 @@ def print_tables(runs: Sequence[Run]) -> None:
 def draw(runs: Sequence[Run], path: Path) -> None:
     plt.rcParams |= {"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "duel"}
     figure, panels = plt.subplots(
-        1, len(runs), figsize=(3.6 * len(runs), 3), sharey=True, layout="constrained", squeeze=False
+        1, len(runs), figsize=(max(6, 3.6 * len(runs)), 3), sharey=True, layout="constrained", squeeze=False
     )
     for panel, (summary, lines) in zip(panels[0], runs, strict=True):
         start = summary["probes"][0]["step"]

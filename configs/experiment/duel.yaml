@@ -11,7 +11,7 @@ batch:
 schedule:
   rounds: 2
   simulator_steps: 5
-  target_steps: 3  # after five, the target has mended all that the simulator can find in its next phase
+  target_steps: 3  # after five, the simulator may have nothing left to find; see docs/results.md
 eval:
   probes: 64
 learner:
