@@ -6,12 +6,11 @@ from typing import Any
 
 from sparring.evaluation.figures import Results
 from sparring.evaluation.resampling import Estimate, Figure, paired_difference
-from sparring.evaluation.run_folder import CONVERSATIONS, SUMMARY, RunFolder
+from sparring.evaluation.run_folder import CONFIG, CONVERSATIONS, SUMMARY, RunFolder
 from sparring.evaluation.tallies import tally_up
 from sparring.evaluation.trial_records import trials_of
 from sparring.rollout.errors import InputError
 
-CONFIG = "config.yaml"
 MEASURING = ("eval", "score", "train")
 
 _TRAINING: Mapping[str, Any] = {"protocols": ["full", "sharded"], "multi_turn": "sharded", "single_turn": "full"}

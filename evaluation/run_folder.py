@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 from sparring.rollout.errors import InputError
 
 VERSION = 1
+CONFIG = "config.yaml"
 METRICS = "metrics.jsonl"
 CONVERSATIONS = "conversations.jsonl"
 SUMMARY = "summary.json"

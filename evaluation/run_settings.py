@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from sparring.evaluation.finished import CONFIG
+from sparring.evaluation.run_folder import CONFIG
 from sparring.rollout.errors import InputError
 
 _INCIDENTAL = ("version", "out")

@@ -5,7 +5,7 @@ from typing import Any
 import yaml
 
 from sparring.evaluation.config import ROLES
-from sparring.evaluation.run_folder import LOGS, SUMMARY, RunFolder, write_atomically
+from sparring.evaluation.run_folder import CONFIG, LOGS, SUMMARY, RunFolder, write_atomically
 from sparring.evaluation.run_settings import flatten
 from sparring.launch.compose import Config, as_mapping, as_yaml, command_of
 from sparring.launch.task_loader import task_defaults
@@ -13,8 +13,7 @@ from sparring.rollout.errors import InputError
 from sparring.rollout.secrets import without_secrets
 
 VERSION = 1
-_NAME = "config.yaml"
-_OURS = (_NAME, SUMMARY, *LOGS, "report.html", "checkpoints", "models", "junit.xml")
+_OURS = (CONFIG, SUMMARY, *LOGS, "report.html", "checkpoints", "models", "junit.xml")
 _ALSO_OURS: dict[str, tuple[str, ...]] = {
     "generate": ("shards.json", "rejected.jsonl", "candidates.json", "drafts.jsonl", "verification")
 }
@@ -46,7 +45,7 @@ _OF_THE_GATE = ("baseline", "metrics", "max_drop", "rule", "junit")
 
 
 def write_config(run: RunFolder, config: Config) -> None:
-    write_atomically(run.path / _NAME, f"version: {VERSION}\ncommand: {command_of(config)}\n{as_yaml(config)}")
+    write_atomically(run.path / CONFIG, f"version: {VERSION}\ncommand: {command_of(config)}\n{as_yaml(config)}")
 
 
 def check_folder(run: RunFolder, config: Config, *, resuming: bool) -> None:
@@ -87,7 +86,7 @@ def check_folder(run: RunFolder, config: Config, *, resuming: bool) -> None:
 def stored_config(run: RunFolder) -> dict[str, Any] | None:
     """The settings and their `command`; None if the folder holds no run of Sparring's."""
     try:
-        stored = yaml.safe_load((run.path / _NAME).read_bytes())
+        stored = yaml.safe_load((run.path / CONFIG).read_bytes())
     except (OSError, yaml.YAMLError):
         return None
     if (
@@ -97,5 +96,5 @@ def stored_config(run: RunFolder) -> dict[str, Any] | None:
     ):
         return None
     if stored.pop("version") > VERSION:
-        raise InputError(f"{run.path / _NAME} was written by a newer Sparring; this one reads version {VERSION}")
+        raise InputError(f"{run.path / CONFIG} was written by a newer Sparring; this one reads version {VERSION}")
     return {"command": "train"} | stored

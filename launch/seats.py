@@ -9,7 +9,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, TypeVar
 
-from sparring.evaluation.run_folder import RunFolder
+from sparring.evaluation.run_folder import CONFIG, RunFolder
 from sparring.evaluation.settings import DEFAULT_KEY_VARIABLE, EngineConfig, SeatConfig
 from sparring.launch.task_loader import find
 from sparring.rl.state import Checkpoints
@@ -151,7 +151,7 @@ def _outside_player(role: str, seat: SeatConfig, concurrency: int, functions: Fu
 
 def _is_training_run(folder: Path) -> bool:
     return (folder / "checkpoints" / "state.json").is_file() or (
-        (folder / "models").is_dir() and (folder / "config.yaml").is_file()
+        (folder / "models").is_dir() and (folder / CONFIG).is_file()
     )
 
 

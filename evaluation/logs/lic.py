@@ -10,6 +10,7 @@ from sparring.evaluation.logs.numbering import Numbering
 from sparring.evaluation.logs.turns import read_turn
 from sparring.evaluation.logs.values import Value
 from sparring.rollout.conversation import Conversation, Ending, Seat, Turn
+from sparring.tasks.lost.exam import AT_ONCE, LostExam
 from sparring.tasks.records import read_records
 from sparring.tasks.trials import Mark, Reply, Trial
 
@@ -18,8 +19,6 @@ log = logging.getLogger("sparring")
 EVERY_SHARD = sys.maxsize
 """Stands for the count of shards where one message held the whole problem."""
 
-_SINGLE_TURN = ("full", "concat", "shuffle_concat")
-_PROTOCOLS = (*_SINGLE_TURN, "sharded", "recap", "snowball")
 _STANDARD = {"recap_concat": "recap"}
 
 
@@ -55,7 +54,7 @@ def _protocols(recorded: Set[str]) -> dict[str, str]:
 
 
 def _family(name: str) -> str:
-    return next((protocol for protocol in _PROTOCOLS if f"{name}_".startswith(f"{protocol}_")), name)
+    return next((protocol for protocol in LostExam.protocols if f"{name}_".startswith(f"{protocol}_")), name)
 
 
 def _read(line: Value, protocol: str, numbering: Numbering) -> Logged:
@@ -66,7 +65,7 @@ def _read(line: Value, protocol: str, numbering: Numbering) -> Logged:
         trace.add(entry)
     if not trace.marks:
         raise line.record.error("`trace` holds no reply of the assistant")
-    if _family(protocol) in _SINGLE_TURN:
+    if _family(protocol) in AT_ONCE:
         trace.revealed = [EVERY_SHARD] * len(trace.marks)
     elif _family(protocol) == "recap":
         trace.revealed[-1] = EVERY_SHARD

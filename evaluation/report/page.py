@@ -11,7 +11,7 @@ from sparring.evaluation import tables, trial_records
 from sparring.evaluation.report import compare_page, eval_page, training_page
 from sparring.evaluation.report.drawing import FRAME
 from sparring.evaluation.report.text import visible
-from sparring.evaluation.run_folder import RunFolder, write_atomically
+from sparring.evaluation.run_folder import CONFIG, RunFolder, write_atomically
 
 SCRIPTS = {"training": ("turns.js", "training.js"), "eval": ("turns.js", "trial.js", "trials.js"), "compare": ()}
 
@@ -29,7 +29,7 @@ def write_report(folder: RunFolder) -> Path:
             kind, parts = "compare", compare_page.parts(summary)
         case _:
             kind, parts = "training", training_page.parts(folder, summary)
-    config = folder.path / "config.yaml"
+    config = folder.path / CONFIG
     style, script = _asset("report.css"), "\n".join(map(_asset, SCRIPTS[kind]))
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
