@@ -55,11 +55,12 @@ def check(config: RewardModelConfig) -> "_Job":
     paths = [Path(name) for name in config.data]
     specimens = chain.from_iterable(specimens_of(path, _STAGES) for path in paths if path.is_dir())
     pairs = [pair for path in paths if not path.is_dir() for pair in read_pairs(str(path), config.dimension)]
-    pairs = [*pairs, *pairs_among(specimens, config.seed, config.limit, decided=not officials.seats)][: config.limit]
+    decided = not (officials.seats or config.ties)
+    pairs = [*pairs, *pairs_among(specimens, config.seed, config.limit, decided=decided)][: config.limit]
     if not pairs:
         raise InputError(
             f"{', '.join(config.data)}: no scenario has two conversations that differ"
-            + ("" if officials.seats else " in their rule-checked outcome; with judge.model, others count too")
+            + (" in their rule-checked outcome; with judge.model, others count too" if decided else "")
         )
     job = _Job(config, officials, term, pairs, read_pairs(unseen, config.dimension) if unseen else [])
     if not officials.seats:

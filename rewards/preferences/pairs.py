@@ -24,6 +24,11 @@ class Pair:
     label: float | None = None
     models: tuple[str, str] = ("", "")
 
+    @property
+    def verdicts(self) -> set[float]:
+        """What it is trained on: its votes, or without any, its label."""
+        return {*self.votes.values()} or ({self.label} if self.label is not None else set())
+
     def record(self) -> dict[str, Any]:
         return {
             "id": self.id,

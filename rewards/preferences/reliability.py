@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import expit, log_expit
 
 from sparring.rewards.preferences.pairs import Pair
 
@@ -48,13 +48,13 @@ class Reliabilities:
     on_b: Array
 
     @classmethod
-    def fit(cls, votes: Votes, margins: Array, start: "Reliabilities | None" = None) -> "Reliabilities":
+    def fit(cls, votes: Votes, margins: Array) -> "Reliabilities":
         """`margins` are a scorer's log-odds for `a`.
 
         Flipping every label and every judge fits as well, so the fit starts from the majority. Most votes must
         therefore be better than chance.
         """
-        found = start or cls._given(votes, votes.majority)
+        found = cls._given(votes, votes.majority)
         for _ in range(_ROUNDS):
             earlier, found = found, cls._given(votes, expit(margins + found.evidence(votes)))
             if max(abs(earlier.on_a - found.on_a).max(), abs(earlier.on_b - found.on_b).max()) < _SETTLED:
@@ -84,10 +84,12 @@ def certain(labels: Array) -> Array:
     return odds
 
 
-def loss_and_slopes(margins: Array, evidence: Array) -> tuple[float, Array]:
+def loss_and_slopes(margins: Array, evidence: Array, tied: Array | float = 0.0) -> tuple[float, Array]:
     """The mean negative log-likelihood of the votes, up to a constant, and its derivative by each margin.
 
     The chance that `a` is better is the logistic of its margin. With `certain` evidence, this is Bradley-Terry's loss.
+    A pair that is `tied` has no evidence, and counts as half a win for each side.
     """
     likelihood = expit(margins) * expit(evidence) + expit(-margins) * expit(-evidence)
-    return float(-np.log(likelihood).mean()), (expit(margins) - expit(margins + evidence)) / len(margins)
+    losses = np.where(tied, -(log_expit(margins) + log_expit(-margins)) / 2, -np.log(likelihood))
+    return float(losses.mean()), (expit(margins) - np.where(tied, 0.5, expit(margins + evidence))) / len(margins)

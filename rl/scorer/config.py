@@ -20,6 +20,7 @@ class RewardModelConfig(GatedConfig, JudgesConfig):
     held_out_data: Text | None = None
     criteria: Text | None = None
     dimension: Text = "Overall"
+    ties: bool = False
     epochs: Positive = 1.0
     batch_size: Size = 16
     grad_clip: Positive = 1.0

@@ -32,10 +32,8 @@ class Preferences:
             split = SpeakerSplit.of((pair.scenario for pair in pairs), config.held_out)
             unseen = [pair for pair in pairs if split.side(pair.scenario) is Split.HELD_OUT]
         kept = {pair.scenario for pair in unseen}
-        train = [
-            pair for pair in pairs if pair.scenario not in kept and {0, 1} & {*(pair.votes.values() or [pair.label])}
-        ]
-        if not train:
+        train = [pair for pair in pairs if pair.scenario not in kept and pair.verdicts & {0, 1, *[0.5] * config.ties}]
+        if not any(pair.verdicts - {0.5} for pair in train):
             raise InputError(
                 f"of {len(pairs)} pairs, none is left to train on: they are ties, held out, or have no vote or label"
             )
@@ -44,6 +42,11 @@ class Preferences:
     @cached_property
     def votes(self) -> Votes:
         return Votes.of(self.train, sorted({judge for pair in self.train for judge in pair.votes}))
+
+    @cached_property
+    def tied(self) -> Array:
+        """1 for each pair of which no verdict prefers a side."""
+        return np.array([float(pair.verdicts == {0.5}) for pair in self.train])
 
     @property
     def panelled(self) -> bool:

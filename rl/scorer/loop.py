@@ -78,7 +78,7 @@ class ScorerTrainer:
         rows = self._rows([self.preferences.train[at] for at in places])
         now = -np.diff(await self._outputs(rows))[:, 0]
         margins[places] = np.where(np.isnan(margins[places]), now, margins[places])
-        loss, slopes = loss_and_slopes(now, evidence[places])
+        loss, slopes = loss_and_slopes(now, evidence[places], self.preferences.tied[places])
         weights = np.stack([slopes, -slopes], axis=1).ravel().tolist()
         examples = [Example(row, {"weights": (weight,)}) for row, weight in zip(rows, weights, strict=True)]
         figures = await self.workers.train(SCORER, examples, LossSpec("weighted"))

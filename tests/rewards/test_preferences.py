@@ -106,3 +106,21 @@ def test_a_pair_without_votes_is_trained_on_its_label_and_one_with_votes_never_i
     pairs = read(tmp_path, pair, pair | {"votes": {"x": "b"}}, pair | {"votes": {"x": "tie"}})
     preferences = Preferences.of(pairs, [], load_config(["held_out=0"], command="reward-model"))
     assert np.sign(preferences.evidence(None)).tolist() == [1, -1]
+
+
+@pytest.mark.parametrize(("ties", "tied"), [("false", [0]), ("true", [0, 1, 1])])
+def test_ties_are_trained_on_only_if_asked_and_a_pair_without_a_verdict_never(tmp_path, ties, tied):
+    pair = {"prompt": "Q?", "a": "yes", "b": "no"}
+    verdicts = [{"votes": {"x": "a", "y": "tie"}}, {"votes": {"x": "tie"}, "label": "a"}, {"label": "tie"}, {}]
+    pairs = read(tmp_path, *(pair | verdict for verdict in verdicts))
+    config = load_config(["held_out=0", f"ties={ties}"], command="reward-model")
+    assert Preferences.of(pairs, [], config).tied.tolist() == tied
+    with pytest.raises(InputError, match="none is left"):
+        Preferences.of(pairs[1:], [], config)
+
+
+def test_a_tie_is_half_a_win_for_each_side():
+    margins = np.array([-3.0, 0.0, 0.5])
+    wins, losses = (loss_and_slopes(margins, certain(np.full(3, label))) for label in (1.0, 0.0))
+    loss, slopes = loss_and_slopes(margins, np.zeros(3), np.ones(3))
+    assert (loss, *slopes) == pytest.approx(((wins[0] + losses[0]) / 2, *(wins[1] + losses[1]) / 2))
