@@ -22,29 +22,22 @@ def sparring(command: str, *settings: object) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", nargs="*", default=["1", "2", "3"], help="of the RL runs, which share one scorer")
     options = parser.parse_args()
     out = options.out.resolve()
     if not (out / "tiny").exists():
         tiny_model(out / "tiny")
     task, warm = ["task=paints", "engine=transformers"], out / "warm"
-    models = [f"{seat}.model={out / 'tiny'}" for seat in ("target", "simulator")]
-    sparring("train", *task, *models, "schedule.rounds=0", f"out={warm}")
-    played = ["split=train", "protocols=[sharded]", "runs=8", "target.max_tokens=6", "concurrency=256"]
+    sparring("train", *task, f"target.model={out / 'tiny'}", "user=scripted", "schedule.rounds=0", f"out={warm}")
+    played = ["split=train", "protocols=[sharded]", "runs=6", "target.max_tokens=6", "concurrency=256"]
     sparring("eval", *task, f"target.model={warm}", *played, f"out={out / 'played'}")
     judges = [f"judges.{name}.function={PAINTS / 'paints.py'}:{name}" for name in ERROR_RATES]
-    scorer = [f"scorer.model={warm}", "scorer.lr=2e-3", "epochs=6", "batch_size=32", "learner.micro_batch_tokens=8192"]
+    scorer = [f"scorer.model={warm}", "scorer.lr=2e-3", "ties=true", "epochs=6", "batch_size=32"]
     sparring("reward-model", f"data={out / 'played'}", *judges, *scorer, f"out={out / 'scorer'}")
     reward = ["reward.target.outcome=null", f"reward.target.learned.model={out / 'scorer'}"]
-    plan = [
-        "user=scripted",
-        "warmup.steps=0",
-        "schedule.target_steps=250",
-        "target.lr=1e-3",
-        "target.kl=0.1",
-        f"seed={options.seed}",
-    ]
-    sparring("train", *task, f"target.model={warm}", *reward, *plan, f"out={out / f'rl-{options.seed}'}")
+    plan = ["user=scripted", "warmup.steps=0", "schedule.target_steps=100"]
+    for seed in options.seeds:
+        sparring("train", *task, f"target.model={warm}", *reward, *plan, f"seed={seed}", f"out={out / 'rl' / seed}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """A run's conversations with their rule-checked outcomes, and pairs of them on the same scenario."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, combinations, islice, zip_longest
 from pathlib import Path
@@ -50,25 +50,37 @@ def specimens_of(path: Path, stages: Sequence[str]) -> Iterator[Specimen]:
         raise InputError(f"{path / CONVERSATIONS} holds a damaged conversation ({error!r})") from None
 
 
-def pairs_among(specimens: Iterable[Specimen], seed: int, most: int, *, decided: bool) -> list[Pair]:
-    """From each scenario in turn, with the sides in a seeded order. With `decided`, only those whose labels differ."""
+def pairs_among(
+    specimens: Iterable[Specimen], seed: int, most: int, *, decided: bool, ties: bool = False
+) -> list[Pair]:
+    """From each scenario in turn, with the sides in a seeded order. With `decided`, only those whose labels differ.
+
+    `ties` then adds pairs of equal labels: in what room is left, and no more of them than of the others.
+    """
     groups: dict[tuple[str, str], dict[int, Specimen]] = {}
     for one in specimens:
         if len(group := groups.setdefault((one.scenario, one.protocol), {})) < _MOST_OF_A_SCENARIO:
             group.setdefault(derive_seed(transcript(one.play.turns)), one)
 
-    def of(key: tuple[str, str]) -> Iterator[Pair]:
+    def of(key: tuple[str, str], labels: Container[float | None]) -> Iterator[Pair]:
         rng, couples = seeded(seed, "pairs", *key), list(combinations(groups[key].values(), 2))
         for number, couple in enumerate(rng.sample(couples, len(couples))):
             a, b = rng.sample(couple, 2)
             first, second = a.play.outcome, b.play.outcome
             label = None if first is None or second is None else ((first > second) - (first < second) + 1) / 2
-            if label in (0, 1) or not decided:
-                name = "/".join((*filter(None, key), str(number)))
+            name = "/".join((*filter(None, key), str(number)))
+            if label in labels:
                 yield Pair(name, a.scenario, a.play.turns, b.play.turns, label=label, models=(a.model, b.model))
 
     order = seeded(seed, "scenarios").sample(sorted(groups), len(groups))
-    return list(islice(filter(None, chain.from_iterable(zip_longest(*map(of, order)))), most))
+
+    def take(count: int, *labels: float | None) -> list[Pair]:
+        return list(islice(filter(None, chain.from_iterable(zip_longest(*(of(key, labels) for key in order)))), count))
+
+    if not decided:
+        return take(most, 0, 0.5, 1, None)
+    pairs = take(most, 0, 1)
+    return pairs + take(ties * min(len(pairs), most - len(pairs)), 0.5)
 
 
 def _plain(conversation: Conversation) -> Conversation:

@@ -55,8 +55,10 @@ def check(config: RewardModelConfig) -> "_Job":
     paths = [Path(name) for name in config.data]
     specimens = chain.from_iterable(specimens_of(path, _STAGES) for path in paths if path.is_dir())
     pairs = [pair for path in paths if not path.is_dir() for pair in read_pairs(str(path), config.dimension)]
-    decided = not (officials.seats or config.ties)
-    pairs = [*pairs, *pairs_among(specimens, config.seed, config.limit, decided=decided)][: config.limit]
+    decided = not officials.seats
+    pairs = [*pairs, *pairs_among(specimens, config.seed, config.limit, decided=decided, ties=config.ties)][
+        : config.limit
+    ]
     if not pairs:
         raise InputError(
             f"{', '.join(config.data)}: no scenario has two conversations that differ"

@@ -1,30 +1,39 @@
 """A task that a two-layer model learns in a minute, and simulated judges of it with known error rates."""
 
 import json
+import random
 import re
 from collections.abc import Callable, Sequence
 from itertools import product
 
 from sparring import Scenario, Seat, Split, Turn, VerbatimTask
 from sparring.rollout.seeds import derive_seed, seeded
+from sparring.tasks.verbatim import MARKER
 
 COLORS = ("red", "blue", "green")
 ERROR_RATES = {"good": 0.1, "fair": 0.25, "poor": 0.35, "worse": 0.4, "liar": 0.85}
 
+_DONE = "Send it"
 _COLOR = re.compile("|".join(COLORS))
 
 
 class Paints(VerbatimTask):
-    """Over four turns the user wants one color and rejects the others. The warm-up names any; RL must teach which."""
+    """Over four turns the user wants one color and rejects the others.
+
+    The warm-up shows the wanted color a third of the time, and otherwise the last one heard. So the model can do the
+    task but mostly does not, and merely growing surer of itself would take it down to 25%.
+    """
 
     def __init__(self) -> None:
         self._facts: dict[Split, list[tuple[str, ...]]] = {split: [] for split in Split}
         rejections = {
-            color: [f"{no} {other}." for no in ("Not", "No") for other in COLORS if other != color] for color in COLORS
+            color: [f"{no} {other}." for no in ("Not", "No", "Skip") for other in COLORS if other != color]
+            for color in COLORS
         }
         orders = [(color, rest) for color in COLORS for rest in product(rejections[color], repeat=3)]
         for (color, rest), at in product(orders, range(4)):
-            facts = (*rest[:at], f"I want {color}.", *rest[at:])
+            *first, last = (*rest[:at], f"I want {color}.", *rest[at:])
+            facts = (*first, f"{last} {_DONE}")
             self._facts[Split.TRAIN if derive_seed(facts) % 5 else Split.HELD_OUT].append(facts)
         for own in self._facts.values():
             seeded("paints").shuffle(own)
@@ -39,9 +48,16 @@ class Paints(VerbatimTask):
     def score(self, scenario: Scenario, reply: str) -> float:
         return float(_COLOR.findall(reply) == [scenario.answer])
 
+    def script(self, scenario: Scenario, rng: random.Random) -> list[str]:
+        """No small talk: the warm-up has none, and a model this small is lost among words that it has never seen."""
+        return [MARKER] * len(scenario.facts)
+
     def demonstrate(self, scenario: Scenario, turns: Sequence[Turn]) -> str:
         heard = " ".join(turn.text for turn in turns if turn.speaker is Seat.SIMULATOR)
-        return f"Order: {seeded(scenario.id, heard).choice(_COLOR.findall(heard) or COLORS)}"
+        if _DONE not in heard:
+            return "Go on."
+        careful = seeded(scenario.id, heard).random() < 1 / 3
+        return f"Order: {(careful and _wanted([heard])) or _COLOR.findall(heard)[-1]}"
 
     def note(self, scenario: Scenario, turns: Sequence[Turn]) -> str:
         return ""

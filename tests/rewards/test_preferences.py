@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sparring import InputError, load_config
+from sparring import InputError, Play, load_config
+from sparring.evaluation.pairing import Specimen, pairs_among
 from sparring.rewards.preferences.files import read_pairs
 from sparring.rewards.preferences.reliability import Reliabilities, Votes, certain, loss_and_slopes
 from sparring.rl.scorer.lessons import Preferences
+from tests.judges import talk
 
 SHARED = Path(__file__).parents[3] / "shared" / "data" / "mtdeval"
 ASK, YES, NO = {"role": "user", "content": "Q?"}, *({"role": "assistant", "content": text} for text in ("yes", "no"))
@@ -124,3 +126,11 @@ def test_a_tie_is_half_a_win_for_each_side():
     wins, losses = (loss_and_slopes(margins, certain(np.full(3, label))) for label in (1.0, 0.0))
     loss, slopes = loss_and_slopes(margins, np.zeros(3), np.ones(3))
     assert (loss, *slopes) == pytest.approx(((wins[0] + losses[0]) / 2, *(wins[1] + losses[1]) / 2))
+
+
+@pytest.mark.parametrize(("most", "tied"), [(100, 5), (7, 2), (5, 0)])
+def test_ties_from_a_run_never_crowd_out_decided_pairs(most, tied):
+    outcomes = [1, 0, 0, 0, 0, 0, None]
+    specimens = [Specimen(Play(talk("Q?", str(at)), outcome=outcome), "one") for at, outcome in enumerate(outcomes)]
+    labels = [pair.label for pair in pairs_among(specimens, 0, most, decided=True, ties=True)]
+    assert (len(labels), labels.count(0.5), labels.count(None)) == (5 + tied, tied, 0)
