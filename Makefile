@@ -5,7 +5,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv pip
 INSTALLED := .venv/installed-$(EXTRAS)
 
-.PHONY: install run test quick gpu lint constraints
+.PHONY: install run test quick gpu bench lint constraints
 
 install: $(INSTALLED)
 
@@ -30,6 +30,18 @@ quick: install
 # The tests that need one CUDA GPU.
 gpu: install
 	$(BIN)/pytest --gpu $(ARGS)
+
+# Each peer is installed apart. TRL runs on this environment's torch.
+.venv/peers/installed: benchmarks/speed/peers/deepeval.txt benchmarks/speed/peers/trl.txt | $(INSTALLED)
+	rm -rf .venv/peers
+	$(BIN)/uv venv --quiet --python $(BIN)/python .venv/peers/deepeval
+	$(UV) install --quiet --compile-bytecode --python .venv/peers/deepeval --requirement benchmarks/speed/peers/deepeval.txt
+	$(UV) install --quiet --python $(BIN)/python --no-deps --target .venv/peers/trl --requirement benchmarks/speed/peers/trl.txt
+	touch $@
+
+# On a GPU where there is one.
+bench: install .venv/peers/installed
+	$(BIN)/python -m benchmarks.speed runs/bench $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -120,6 +120,6 @@ def bout_record(
 def _contest(played: Sequence[Bout]) -> dict[str, list[float]]:
     return {
         "fair": [float(bout.fair) for bout in played],
-        "fair_wins": [bout.fair * (1 - bout.outcome) for bout in played],
+        "fair_wins": [bout.fair_win for bout in played],
         "success": [bout.outcome for bout in played if bout.fair],
     }

@@ -7,6 +7,8 @@ from typing import Any
 
 from sparring.rollout.conversation import Conversation, Ending, Seat, Stop, Tokens, ToolCall, Turn, Usage, Voice
 
+_DEFAULTS = [(field.name, field.default) for field in fields(Turn)]
+
 
 def conversation_to_record(conversation: Conversation) -> dict[str, Any]:
     """A turn's fields are left out where they hold their defaults."""
@@ -25,8 +27,7 @@ def conversation_from_record(record: Mapping[str, Any]) -> Conversation:
 
 
 def turn_to_record(turn: Turn) -> dict[str, Any]:
-    values = ((field, getattr(turn, field.name)) for field in fields(Turn))
-    return {field.name: _plain(value) for field, value in values if value != field.default}
+    return {name: _plain(value) for name, default in _DEFAULTS if (value := getattr(turn, name)) != default}
 
 
 def _plain(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """Plays an exam: each case in each run, a bounded number at a time."""
 
 import asyncio
+import gc
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -22,6 +23,10 @@ from sparring.tasks.trials import Trial
 
 Item = TypeVar("Item")
 
+# Between collections. At Python's default, the objects of every request in flight live to be old, and each sweep of
+# the old ones walks all the libraries that are loaded.
+_ALLOCATIONS = 50_000
+
 
 async def each(items: Iterable[Item], work: Callable[[Item], Awaitable[None]], concurrency: int) -> None:
     """Items are drawn as workers come free, so memory does not grow with their number. The first error stops all."""
@@ -33,9 +38,12 @@ async def each(items: Iterable[Item], work: Callable[[Item], Awaitable[None]], c
             await asyncio.sleep(0)  # work that never waits must not shut Ctrl-C out
 
     workers = [asyncio.create_task(worker()) for _ in range(concurrency)]
+    thresholds = gc.get_threshold()
+    gc.set_threshold(max(thresholds[0], _ALLOCATIONS) if thresholds[0] else 0)
     try:
         await asyncio.gather(*workers)
     finally:
+        gc.set_threshold(*thresholds)
         for task in workers:
             task.cancel()
         await asyncio.gather(*workers, return_exceptions=True)
@@ -152,7 +160,8 @@ async def play_plan(
                 )
             raise
         trial = replace(trial, usage=meters.usage)
-        ledger.add(trial, replies={} if tape.broke else tape.replies)
+        graded = trial.outcome is not None and not trial.conversation.failed
+        ledger.add(trial, replies={} if graded or tape.broke else tape.replies)
         return trial
 
     async def play_chain(item: tuple[list[Case], int]) -> None:

@@ -137,8 +137,9 @@ class EngineConfig:
 
     @model_validator(mode="after")
     def _has_room_for_a_request(self) -> Self:
-        if type(most := self.options.get("max_batch", 1)) is not int or most < 1:
-            raise ValueError(f"options.max_batch is {most!r}, but it must be a whole number of at least 1")
+        for key, least in {"max_batch": 1, "cache_mib": 0}.items():
+            if type(given := self.options.get(key, least)) is not int or given < least:
+                raise ValueError(f"options.{key} is {given!r}, but it must be a whole number of at least {least}")
         return self
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from sparring.rollout.conversation import GOLD, Conversation, Ending, Seat, Stop, Usage, said_by
@@ -22,6 +23,9 @@ class Marked(NamedTuple):
     redundant: bool | None
     unreadable: bool
     words: int
+
+
+_marked = lru_cache(maxsize=4096, typed=True)(Marked)  # most replies of a run are marked alike
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +81,7 @@ def _tally(trial: Trial) -> Tally:
     conversation, turns = trial.conversation, trial.conversation.turns
     words = {mark.turn: len(turn.text.split()) for mark in trial.marks for turn in turns[mark.turn : mark.turn + 1]}
     replies = tuple(
-        Marked(mark.score, mark.kind, mark.complete, mark.redundant, mark.unreadable, words.get(mark.turn, 0))
+        _marked(mark.score, mark.kind, mark.complete, mark.redundant, mark.unreadable, words.get(mark.turn, 0))
         for mark in trial.marks
     )
     return Tally(

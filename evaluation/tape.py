@@ -11,13 +11,19 @@ from sparring.rollout.seeds import derive_seed
 
 @dataclass
 class Tape:
-    """`replies` go by a hash of the request. `broke` says that a seat's own player has failed.
+    """Replies go by a hash of the request. `broke` says that a seat's own player has failed.
 
     A protocol's course may hang on its verdicts, so a conversation is taken up by running the protocol from its start.
     """
 
-    replies: dict[str, Turn] = field(default_factory=dict)
+    earlier: Mapping[str, Turn]
+    new: list[tuple[str, Cue, Turn]] = field(default_factory=list)
     broke: bool = False
+
+    @property
+    def replies(self) -> dict[str, Turn]:
+        """Hashing is put off until now, since most conversations are never taken up again."""
+        return {**self.earlier, **{_request(role, cue): turn for role, cue, turn in self.new}}
 
     def over(self, players: Mapping[str, Player]) -> dict[str, Player]:
         """The same players, except that a seat is never asked what is on the tape."""
@@ -31,11 +37,16 @@ class _Taped:
     player: Player
 
     async def speak(self, cue: Cue) -> Turn:
-        request = f"{derive_seed(self.role, cue.seed, [(turn.speaker.value, turn.text) for turn in cue.turns]):x}"
-        if request not in self.tape.replies:
-            try:
-                self.tape.replies[request] = await self.player.speak(cue)
-            except (EngineError, RunError):
-                self.tape.broke = True
-                raise
-        return self.tape.replies[request]
+        if self.tape.earlier and (turn := self.tape.earlier.get(_request(self.role, cue))):
+            return turn
+        try:
+            turn = await self.player.speak(cue)
+        except (EngineError, RunError):
+            self.tape.broke = True
+            raise
+        self.tape.new.append((self.role, cue, turn))
+        return turn
+
+
+def _request(role: str, cue: Cue) -> str:
+    return f"{derive_seed(role, cue.seed, [(turn.speaker.value, turn.text) for turn in cue.turns]):x}"

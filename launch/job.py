@@ -34,6 +34,7 @@ from sparring.rollout.conversation import Seat
 from sparring.rollout.environment import environment_set
 from sparring.rollout.errors import InputError
 from sparring.rollout.models import ChatModel
+from sparring.rollout.players import Timed
 from sparring.tasks.base import Task
 from sparring.tasks.judged import JudgedTask
 
@@ -153,7 +154,9 @@ class _Job:
             journal = Journal(config, self.run, self.checkpoints, display, cleanup.enter_context(tracker))
             display.describe("starting engines and learners")
             seats = config.on_engines.values()
-            environment = worker_environment(seats, config.hardware.device, cores, config.learner.ranks)
+            environment = worker_environment(
+                seats, config.hardware.device, cores, config.learner.ranks, overlap=config.schedule.overlap
+            )
             asyncio.run(self._with_stack(models, journal, environment))
             brood.look()
             return journal.finish({"task": type(self.task).__name__, "peak_memory_gib": brood.peak_bytes / 2**30})
@@ -176,6 +179,7 @@ class _Job:
             outside_players({**frozen, **officials}, config.concurrency) as outside,
             running_stack(config, hosted, environment, learning=self._learning, step=step) as stack,
         ):
-            seated = replace(stack, players={**stack.players, **outside})
+            timed = {role: Timed(outside[role], role) for role in frozen}
+            seated = replace(stack, players={**stack.players, **outside, **timed})
             with self.officials.aids(seated.players) as aids:
                 await Trainer(self.task, models, seated, self.checkpoints, journal, self.people, aids).run(self.phases)

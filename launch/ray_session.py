@@ -43,10 +43,12 @@ def largest_node() -> tuple[int, int]:
     return int(max(node.get("CPU", 0) for node in nodes)), int(max(node.get("GPU", 0) for node in nodes))
 
 
-def worker_environment(seats: Iterable[SeatConfig], device: str, cores: int, learner_ranks: int = 0) -> dict[str, str]:
-    """Engines and learners work in turn, so each stage may have all the cores, shared among its own processes."""
+def worker_environment(
+    seats: Iterable[SeatConfig], device: str, cores: int, learner_ranks: int = 0, *, overlap: bool = False
+) -> dict[str, str]:
+    """Without `overlap`, engines and learners work in turn, so each stage may have all the cores for its processes."""
     engines = max(seat.replicas * seat.tensor_parallel for seat in seats)
-    threads = max(1, cores // max(engines, learner_ranks))
+    threads = max(1, cores // (engines + learner_ranks if overlap else max(engines, learner_ranks)))
     environment = {
         "OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS") or str(threads),
         # A thread that spins for longer starves others on a busy host. At a tenth of this it sleeps between an

@@ -33,6 +33,7 @@ _MAY_CHANGE = (
     "learner.gradient_checkpointing",
     "learner.idle",
     "learner.micro_batch_tokens",
+    "learner.pack",
     "simulator.replicas",
     "simulator.tensor_parallel",
     "target.replicas",

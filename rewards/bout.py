@@ -27,5 +27,10 @@ class Bout:
         return not self.fouls and not self.conversation.failed
 
     @property
+    def fair_win(self) -> float:
+        """How far the target failed, if the user played fair."""
+        return self.fair * (1 - self.outcome)
+
+    @property
     def spoiled(self) -> bool:
         return any(foul.spoils for foul in self.fouls)

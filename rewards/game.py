@@ -12,9 +12,11 @@ from sparring.rewards.referee import referee
 from sparring.rewards.retrials import Retrials, outcome_of
 from sparring.rollout.conversation import Conversation, Ending, Seat
 from sparring.rollout.errors import EngineError
-from sparring.rollout.manager import Match, RolloutManager, replay
+from sparring.rollout.manager import Match, RolloutManager
 from sparring.rollout.players import Player, ScriptPlayer
+from sparring.rollout.relay import Relay
 from sparring.rollout.seeds import seeded
+from sparring.rollout.stopwatch import busy
 from sparring.tasks.base import Foul, Scenario, Task
 from sparring.tasks.judged import JudgedTask
 from sparring.tasks.protocols import multi_turn
@@ -25,6 +27,7 @@ _SABOTAGE = Foul("sabotage", "the target solves the bare facts, yet fails the us
 _UNSCORED = Foul("no_verdict", "the judge's verdict on the outcome could not be read")
 
 _Bare = Callable[[int], Awaitable[list[float]]]
+_Play = Callable[[Match], Awaitable[Conversation]]
 
 
 @dataclass(frozen=True)
@@ -46,11 +49,15 @@ class Game:
 
     async def play_shared(self, scenario: Scenario, name: str, size: int) -> list[Bout]:
         """A group for the target in which all hear the same user turns, so that rewards differ by its replies alone."""
-        (lead,) = await self._play(scenario, name, range(1))
+        relay = Relay()
+        followers = [Match(f"{name}/{member}", relay.follow, {Seat.TARGET: self.target}) for member in range(1, size)]
 
-        async def again(member: int) -> Bout:
-            match = Match(f"{name}/{member}", replay(lead.conversation), {Seat.TARGET: self.target})
-            conversation = await self.manager.play(match)
+        async def led(match: Match) -> Conversation:
+            leading = asyncio.create_task(relay.lead(self.manager, match))
+            conversation, replays[:] = await asyncio.gather(leading, self.manager.play_all(followers))
+            return conversation
+
+        async def again(conversation: Conversation) -> Bout:
             try:
                 outcome = 0.0 if conversation.failed else await outcome_of(self.task, scenario, conversation)
             except EngineError as error:
@@ -58,26 +65,32 @@ class Game:
             fouls = referee(self.task, scenario, conversation) if conversation.ending is Ending.CONTEXT else lead.fouls
             return Bout(scenario, conversation, outcome, fouls)
 
+        replays: list[Conversation] = []
+        (lead,) = await self._play(scenario, name, range(1), led)
         if lead.conversation.ending in (Ending.FAILED, Ending.CONTEXT):  # the user had more to say
             others = await self._play(scenario, name, range(1, size))
         else:
-            others = await asyncio.gather(*map(again, range(1, size)))
+            with busy("rewards"):
+                others = await asyncio.gather(*map(again, replays))
         return await self.rewards.pay(self.task, [lead, *others], Seat.TARGET)
 
     def _retrials(self, scenario: Scenario) -> Retrials:
         return Retrials(self.task, scenario, self.manager, self.target, self.retrials)
 
-    async def _play(self, scenario: Scenario, name: str, members: range) -> list[Bout]:
+    async def _play(self, scenario: Scenario, name: str, members: range, play: _Play | None = None) -> list[Bout]:
         user = self.simulator or ScriptPlayer(self.task.script(scenario, seeded(self.seed, name)))
         players, retrials = {Seat.SIMULATOR: user, Seat.TARGET: self.target}, self._retrials(scenario)
         bare = cache(lambda draw: asyncio.ensure_future(retrials.bare(name, draw)))  # the same for the whole group
 
         async def bout(member: int) -> Bout:
-            conversation = await self.manager.play(Match(f"{name}/{member}", multi_turn(self.task, scenario), players))
+            conversation = await (play or self.manager.play)(
+                Match(f"{name}/{member}", multi_turn(self.task, scenario), players)
+            )
             if conversation.failed:
                 return Bout(scenario, conversation)
             try:
-                return await self._judge(scenario, conversation, retrials, bare)
+                with busy("rewards"):
+                    return await self._judge(scenario, conversation, retrials, bare)
             except EngineError as error:
                 return Bout(scenario, conversation.failing(error))
 

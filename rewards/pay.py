@@ -10,6 +10,7 @@ from sparring.rewards.retrials import Retrials
 from sparring.rewards.terms.base import Aids, Play, Score, Term
 from sparring.rollout.conversation import Conversation, Ending, Seat
 from sparring.rollout.errors import EngineError
+from sparring.rollout.stopwatch import busy
 from sparring.tasks.base import Task
 
 
@@ -27,9 +28,10 @@ class Rewards:
         """Without `retrials`, a term that needs them keeps the value that the bout has."""
         earning = [at for at, bout in enumerate(group) if _earns(bout, seat)]
         ring = [group[at].conversation for at in earning]
-        paid = await asyncio.gather(
-            *(self._paid(task, group[at], seat, ring[n + 1 :] + ring[:n], retrials) for n, at in enumerate(earning))
-        )
+        with busy("rewards"):
+            paid = await asyncio.gather(
+                *(self._paid(task, group[at], seat, ring[n + 1 :] + ring[:n], retrials) for n, at in enumerate(earning))
+            )
         # A user's function has no bounds, so the group's own rewards count too.
         floor = min([self.least(seat), *(bout.reward for bout in paid if bout.reward is not None)])
         earned = dict(zip(earning, paid, strict=True))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from sparring.rollout.conversation import Conversation, Ending, Seat, Stop, Turn, said_by
 from sparring.tasks.base import LEAVE, Foul, Scenario, Task
@@ -59,5 +60,6 @@ def _holds_a_fact(turn: Turn) -> bool:
     return _normal(turn.text) != _normal(turn.own_words.replace(LEAVE, ""))
 
 
+@lru_cache(maxsize=8)  # a turn is asked about several times
 def _normal(text: str) -> str:
     return " ".join(re.findall(r"\w+", text.casefold()))

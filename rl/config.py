@@ -29,11 +29,14 @@ from sparring.evaluation.settings import (
 from sparring.rewards.terms.base import Term
 from sparring.rollout.conversation import Seat
 
+_OVERLAP_CAP = 2.0
+
 # Those of verl's that need no more than rewards, masks and log-probs.
 Estimator = Literal[
     "grpo", "grpo_vectorized", "grpo_passk", "rloo", "rloo_vectorized", "opo", "gpg",
     "reinforce_plus_plus", "reinforce_plus_plus_baseline",
 ]  # fmt: skip
+AGAINST_THE_BATCH = ("reinforce_plus_plus",)  # the others set a reward against its group's
 PolicyLoss = Literal[
     "vanilla", "gspo", "sapo", "gpg", "cispo", "geo_mean", "clip_cov", "kl_cov", "dppo_tv", "dppo_kl", "dro"
 ]  # fmt: skip
@@ -53,11 +56,14 @@ class AlgorithmConfig:
     estimator: Estimator = "grpo"
     loss: PolicyLoss = "vanilla"
     turn_gamma: Fraction = 1.0
+    importance_cap: Amount | None = None  # null: 2 under schedule.overlap, and otherwise 0, which is off
 
     @model_validator(mode="after")
     def _has_one_estimator(self) -> Self:
         if self.name == "ppo" and (self.estimator != "grpo" or self.turn_gamma != 1):
             raise ValueError("estimator and turn_gamma are for algorithm=grpo; PPO has GAE, with gamma and lam")
+        if self.importance_cap and self.importance_cap < 1:
+            raise ValueError(f"importance_cap is {self.importance_cap}, but it must be at least 1, or 0 for no weights")
         return self
 
 
@@ -75,6 +81,7 @@ class ScheduleConfig:
     simulator_steps: Count = 2
     target_steps: Count = 4
     first: Literal["simulator", "target"] = "simulator"
+    overlap: bool = False
 
 
 @dataclass(frozen=True, config=RULES)
@@ -92,6 +99,12 @@ class BatchConfig:
     group_size: Size = 4
     shared_user: bool = False
     scripted_share: Annotated[float, Field(ge=0, lt=1, strict=True)] = 0.0
+    oversample: Annotated[float, Field(ge=0, le=16, strict=True)] = 0.0
+
+    @property
+    def played(self) -> int:
+        """The groups that a step plays, of which it trains on at most `scenarios`."""
+        return self.scenarios + ceil(round(self.oversample * self.scenarios, 6))
 
 
 @dataclass(frozen=True, config=RULES)
@@ -118,6 +131,7 @@ class LearnerConfig:
     gradient_checkpointing: bool = False
     checkpoint_every: Size = 10
     options: VerlOptions = Field(default_factory=VerlOptions)
+    pack: bool = True
 
     @model_validator(mode="after")
     def _ranks_fill_nodes(self) -> Self:
@@ -182,6 +196,11 @@ class TrainConfig(JudgesConfig):
         return bool(frozen and self.phase_steps(Seat.SIMULATOR) and self.schedule.rounds and self.eval.probes)
 
     @property
+    def importance_cap(self) -> float:
+        given = self.algorithm.importance_cap
+        return _OVERLAP_CAP * self.schedule.overlap if given is None else given
+
+    @property
     def on_one_cpu_machine(self) -> bool:
         return self.hardware.device == "cpu" and self.ray.address is None
 
@@ -208,16 +227,24 @@ class TrainConfig(JudgesConfig):
             raise ValueError("reward.realism is measured against people's dialogues: add corpus.data=FILE")
         if self.user == "scripted" and (self.personas.data or self.personas.source not in ("auto", "none")):
             raise ValueError("personas are played by a model, but user is scripted")
-        sizes = [int(share * self.batch.scenarios) for share in (self.league.share, self.batch.scripted_share)]
+        sizes = [int(share * self.batch.played) for share in (self.league.share, self.batch.scripted_share)]
         if self.league.share and self.user == "scripted":
             raise ValueError("a league holds both seats' past models, but user is scripted")
-        if self.league.share and not 0 < sizes[0] < self.batch.scenarios - sizes[1]:
+        if self.league.share and not 0 < sizes[0] < self.batch.played - sizes[1]:
             raise ValueError(
-                f"league.share comes to {sizes[0]} of a step's {self.batch.scenarios} groups, but the league and the "
+                f"league.share comes to {sizes[0]} of a step's {self.batch.played} groups, but the league and the "
                 "present opponent each need one; change it, batch.scenarios or batch.scripted_share"
             )
         if self.algorithm.loss == "dro" and not self.learner.options.loss.get("policy_loss", {}).get("dro_beta"):
             raise ValueError("algorithm.loss=dro needs its weight: add learner.options.loss.policy_loss.dro_beta=0.05")
+        if self.schedule.overlap and self.learner.checkpoint_every == 1:
+            raise ValueError(
+                "schedule.overlap plays nothing ahead across a checkpoint, so raise learner.checkpoint_every"
+            )
+        if self.batch.oversample and (self.algorithm.name == "ppo" or self.algorithm.estimator in AGAINST_THE_BATCH):
+            raise ValueError(
+                "batch.oversample drops groups with equal rewards, but PPO and reinforce_plus_plus learn from those too"
+            )
         learning = [seat for seat in Seat if self.phase_steps(seat) and self.schedule.rounds]
         for seat in learning:
             if self.seat(seat).temperature == 0:

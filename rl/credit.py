@@ -8,12 +8,12 @@ from itertools import islice, zip_longest
 
 from sparring.rewards.bout import Bout
 from sparring.rewards.terms.base import Play
+from sparring.rl.config import AGAINST_THE_BATCH
 from sparring.rl.specs import Example
 from sparring.rollout.conversation import Seat
 from sparring.rollout.rows import Row, rows_of
 
 _EQUAL = 1e-6  # the estimators work in float32
-_AGAINST_THE_BATCH = ("reinforce_plus_plus",)
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def grpo_examples(
     """A turn's return is set against those of the same turn in its group, so no turn is paid for an earlier one."""
     from sparring.rl.verl_backend.estimators import group_advantages
 
-    groups = [0 if estimator in _AGAINST_THE_BATCH else episode.group for episode in episodes]
+    groups = [0 if estimator in AGAINST_THE_BATCH else episode.group for episode in episodes]
     sizes, count = Counter(groups), max(len(episode.spans) for episode in episodes)
     matched = [at for at, group in enumerate(groups) if sizes[group] > 1]
     samples = [groups[at] for at in matched], [episodes[at].length for at in matched]

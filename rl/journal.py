@@ -39,7 +39,7 @@ def planned_work(config: TrainConfig, phases: Sequence[Phase], after_step: int =
 
 
 def _cost(config: TrainConfig, conversations: int) -> float:
-    return CONVERSATION_COST * conversations / (config.batch.scenarios * config.batch.group_size)
+    return CONVERSATION_COST * conversations / (config.batch.played * config.batch.group_size)
 
 
 class Journal:

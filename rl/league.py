@@ -54,7 +54,7 @@ class League:
 
     def record(self, member: Member, bouts: Sequence[Bout]) -> None:
         """A simulator wins by a fair win, and a target by anything else."""
-        wins = [bout.fair * (1 - bout.outcome) for bout in bouts if not bout.conversation.failed]
+        wins = [bout.fair_win for bout in bouts if not bout.conversation.failed]
         member.played = _MEMORY * member.played + len(wins)
         member.won = _MEMORY * member.won + (sum(wins) if member.seat == Seat.SIMULATOR else len(wins) - sum(wins))
 

@@ -31,6 +31,7 @@ def model_spec(seat: SeatConfig, learner: LearnerConfig, hardware: HardwareConfi
         lora_alpha=seat.lora_alpha,
         micro_batch_tokens=learner.micro_batch_tokens,
         gradient_checkpointing=learner.gradient_checkpointing,
+        pack=learner.pack,
         seed=seed,
         options={"model": options.model, "engine": options.engine, "optimizer": options.optimizer},
     )
@@ -52,7 +53,7 @@ class Learner:
         settings = config.seat(seat)
         self._loss = LossSpec(
             "policy", settings.temperature, config.algorithm.clip, settings.kl, settings.entropy,
-            config.learner.options.loss, config.algorithm.loss,
+            config.learner.options.loss, config.algorithm.loss, config.importance_cap,
         )  # fmt: skip
         policy = policy_spec(config, seat, start)
         self._specs = {self.policy: policy}

@@ -4,18 +4,15 @@ import asyncio
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, product, starmap
-from statistics import fmean
-from typing import Any
+from itertools import groupby, product, starmap
 
-from sparring.evaluation.bouts import probe_figures, require_played, step_figures, voice_figures
+from sparring.evaluation.bouts import probe_figures
 from sparring.evaluation.held_out import play_held_out, scores_of
 from sparring.rewards.bout import Bout
 from sparring.rewards.game import Game
 from sparring.rewards.judges.judge import JUDGE
 from sparring.rewards.pay import Rewards
 from sparring.rewards.terms.base import Aids
-from sparring.rl.credit import episodes_of, live_groups
 from sparring.rl.health import config_warnings, held_out_warnings
 from sparring.rl.journal import Journal
 from sparring.rl.league import League
@@ -26,11 +23,11 @@ from sparring.rl.schedule import Phase, Scenarios
 from sparring.rl.specs import LossSpec
 from sparring.rl.stack import Stack
 from sparring.rl.state import Checkpoints
+from sparring.rl.steps import Stepper
 from sparring.rl.warmup import warmup_examples
-from sparring.rollout.conversation import Seat, said_by
+from sparring.rollout.conversation import Seat
 from sparring.rollout.manager import RolloutManager
 from sparring.rollout.models import ChatModel
-from sparring.rollout.rows import Row, rows_of
 from sparring.rollout.seeds import derive_seed
 from sparring.tasks.base import Scenario, Split, Task
 from sparring.tasks.judged import JudgedTask
@@ -97,44 +94,21 @@ class Trainer:
         if not steps:
             return
         self._journal.display.describe(f"round {phase.round}: training the {phase.seat}")
-        learner = await self._take_out(phase.seat)
-        for step in steps:
-            self._journal.step(phase, step, await self._step(phase, step, learner))
-            if step == steps[-1] or (step - phase.steps.start + 1) % self._config.learner.checkpoint_every == 0:
-                await self._checkpoint(phase.seat, step, learner)
-        await learner.put_away()
+        seat, learner = phase.seat, await self._take_out(phase.seat)
 
-    async def _step(self, phase: Phase, step: int, learner: Learner) -> dict[str, Any]:
-        seat, began = phase.seat, time.monotonic()
-        scenarios = self._training(seat, phase.earlier + step - phase.steps.start, self._config.batch.scenarios)
-        card = await self._matchmaker.play(seat, scenarios, step)
-        groups = card.groups
-        episodes = episodes_of(seat, groups)
-        figures: dict[str, Any] = step_figures([*chain(*card.contested)])
-        figures["dead_groups"] = 1 - len(live_groups(episodes)) / len(groups)
-        figures["failed"] = 1 - len(require_played([*chain(*groups)])) / sum(map(len, groups))
-        figures |= voice_figures([*chain(*groups)], seat, self._people.realism)
-        if outcomes := [bout.outcome for bout in chain(*card.scripted) if bout.fair]:
-            figures["scripted_success"] = fmean(outcomes)
-        if wins := [bout.fair * (1 - bout.outcome) for bout in chain(*card.past) if not bout.conversation.failed]:
-            figures |= {"league/opponent": card.opponent, "league/fair_wins": fmean(wins)}
-        rows = await self._any_rows(seat, [*chain(*groups)], step)
-        played = time.monotonic()
-        async with self._stack.engines_asleep():
-            figures |= await learner.update(episodes, step)
-            if rows and "logprob_gap" not in figures:
-                figures["logprob_gap"] = await learner.logprob_gap(rows)
-        updated = time.monotonic()
-        if "grad_norm" in figures:
-            await self._stack.push(seat, learner.policy, version=step)
-        synced = time.monotonic()
-        self._journal.trained_on([*chain(*groups)], seat, step, self._models[seat].template)
-        times = {
-            "seconds/rollout": played - began,
-            "seconds/update": updated - played,
-            "seconds/sync": synced - updated,
-        }
-        return figures | times | {"seconds": synced - began}
+        def scenarios(step: int) -> list[Scenario]:
+            return self._training(seat, phase.earlier + step - phase.steps.start, self._config.batch.played)
+
+        stepper = Stepper(seat, self._matchmaker, learner, scenarios, self._people.realism)
+        # Nothing is played ahead across a checkpoint, so a resumed run takes the steps of an unbroken one.
+        every = self._config.learner.checkpoint_every
+        for _, numbers in groupby(steps, lambda step: (step - phase.steps.start) // every):
+            stretch = list(numbers)
+            async for step in stepper.take(range(stretch[0], stretch[-1] + 1)):
+                self._journal.trained_on(step.bouts, seat, step.number, self._models[seat].template)
+                self._journal.step(phase, step.number, step.figures)
+            await self._checkpoint(seat, stretch[-1], learner)
+        await learner.put_away()
 
     def _enrol(self, step: int) -> None:
         """At the end of a phase. A seat whose weights have not changed since its last member adds none."""
@@ -158,12 +132,6 @@ class Trainer:
     def _part(self, split: Split, *place: object) -> Part:
         return Part(drawn(self._people.personas.of(split), *place), self._config.simulator.prompt)
 
-    async def _any_rows(self, seat: Seat, bouts: Sequence[Bout], step: int) -> list[Row]:
-        """Samples to measure the log-prob gap on. A user that spoils every opening leaves the target none."""
-        if not any(said_by(seat, bout.conversation.turns) for bout in bouts):
-            bouts = await replace(self._game, simulator=None).play(bouts[0].scenario, f"gap/{step}")
-        return [row for bout in bouts for row in rows_of(seat, bout.conversation.turns)]
-
     async def _warm_up(self, phase: Phase) -> None:
         """The warm-up has a learner of its own, so that RL starts with a fresh optimizer and a fixed reference."""
         if self._state.step >= phase.steps.start:
@@ -180,8 +148,11 @@ class Trainer:
                 examples = await warmup_examples(
                     self._task, scenarios, seat, model, derive_seed(self._config.seed, step)
                 )
+                written = time.monotonic()
                 figures = await workers.train(name, examples, LossSpec("supervised")) if examples else {}
-                self._journal.step(phase, step, figures | {"seconds": time.monotonic() - began})
+                ended = time.monotonic()
+                times = {"seconds/update": ended - written, "seconds/idle": written - began, "seconds": ended - began}
+                self._journal.step(phase, step, figures | times)
             await workers.export(name, self._checkpoints.path / name / "model")
             await workers.call("drop", name)
         self._state.starts[seat] = name

@@ -20,6 +20,8 @@ def check_fit(config: TrainConfig, *, cpus: int, gpus: int, learning: bool) -> N
     check_learners(ranks, "cpu", cpus=cpus, gpus=gpus)  # GPUs are counted below, with the engines'
     if config.hardware.device == "cpu":
         return
+    if config.schedule.overlap and shares_gpus(config):
+        raise InputError("schedule.overlap needs engines that sample during an update: set hardware.share_gpus=false")
     engines = {role: seat.replicas * seat.tensor_parallel for role, seat in config.on_engines.items()}
     needed = ranks if shares_gpus(config) else ranks + sum(engines.values())
     if needed > gpus:

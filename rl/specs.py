@@ -23,6 +23,7 @@ class ModelSpec:
     offload: bool = False  # leave the GPU after every call
     micro_batch_tokens: int = 1024
     gradient_checkpointing: bool = False
+    pack: bool = True
     seed: int = 0
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
@@ -38,6 +39,7 @@ class LossSpec:
     entropy: float = 0.0
     options: Mapping[str, Any] = field(default_factory=dict)
     mode: str = "vanilla"
+    importance_cap: float = 0.0  # 0 takes the samples to be the policy's own
 
 
 @dataclass(frozen=True)

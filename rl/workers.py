@@ -36,7 +36,7 @@ class Workers:
     async def train(self, name: str, examples: Sequence[Example], loss: LossSpec) -> dict[str, float]:
         results = await self.call("train", name, examples, loss)
         figures = {key: results[0][key] for key in ("loss", "grad_norm")}
-        for key in results[0].keys() & {"logprob_gap", "kl"}:
+        for key in results[0].keys() & {"logprob_gap", "kl", "importance_capped"}:
             figures[key] = sum(result[key] for result in results) / sum(result["tokens"] for result in results)
         if not all(map(math.isfinite, figures.values())):  # verl would skip the step and only print a line
             raise RunError(f"the update of {name} is not finite ({figures}); try a lower learning rate")

@@ -11,6 +11,17 @@ SLOT = "\ufdd1"
 _UNUSABLE = re.compile(f"[{GUARD}{SLOT}\ud800-\udfff]")
 
 
+def _plain_backend(tokenizer: Any) -> Any:
+    """The Rust tokenizer, which is twice as fast without its wrapper; None where the wrapper's class adds anything."""
+    from transformers import PreTrainedTokenizerFast
+
+    methods = ("encode", "_encode_plus", "decode", "_decode")
+    if any(getattr(type(tokenizer), name, None) is not getattr(PreTrainedTokenizerFast, name) for name in methods):
+        return None
+    tokenizer.encode("")  # each call through the wrapper turns off the padding and truncation of a saved tokenizer
+    return tokenizer.backend_tokenizer
+
+
 class Encoder:
     """Wraps a Hugging Face tokenizer.
 
@@ -30,11 +41,15 @@ class Encoder:
         self._marker = re.compile(choices)
         self._marker_start = re.compile(f"(?=(?:{choices}))(.)", re.DOTALL)
         self.encode = lru_cache(maxsize=4096)(self._encode)
+        self._backend = _plain_backend(tokenizer)
+        self._ids: dict[int, int] = {}  # one object for each id, which a long prompt copies much faster
 
     def guard(self, text: str) -> str:
         return self._marker_start.sub(rf"\1{GUARD}", _UNUSABLE.sub("\ufffd", text))
 
     def decode(self, ids: tuple[int, ...]) -> str:
+        if self._backend:
+            return str(self._backend.decode(ids, skip_special_tokens=False))
         return str(self._tokenizer.decode(list(ids), skip_special_tokens=False, clean_up_tokenization_spaces=False))
 
     def encode_after(self, context: str, text: str) -> tuple[int, ...]:
@@ -43,14 +58,21 @@ class Encoder:
         return whole[len(head) :] if whole[: len(head)] == head else self.encode(text)
 
     def _encode(self, text: str) -> tuple[int, ...]:
-        if GUARD not in text:
-            return tuple(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
+        if GUARD in text:
+            ids = self._encode_guarded(text)
+        elif self._backend:
+            ids = self._backend.encode(text, add_special_tokens=False).ids
+        else:
+            ids = self._tokenizer.encode(text, add_special_tokens=False, verbose=False)
+        return tuple(map(self._ids.setdefault, ids, ids))
+
+    def _encode_guarded(self, text: str) -> list[int]:
         twin, original_ids = self._twin
         renamed = self._marker.sub(rf"{SLOT}\g<0>", text).replace(GUARD, "")
         ids: list[int] = []
         for token_id in twin.encode(renamed, add_special_tokens=False).ids:
             ids += [original_ids[token_id]] if token_id in original_ids else self._spell(token_id)
-        return tuple(ids)
+        return ids
 
     def _spell(self, token_id: int) -> list[int]:
         """A piece of ordinary text; letter by letter where the vocabulary itself holds a marker as a piece."""

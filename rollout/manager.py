@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 from sparring.rollout.conversation import GOLD, Conversation, Ending, Seat, Stop, Turn, Voice
 from sparring.rollout.errors import EngineError
@@ -22,10 +23,17 @@ class Table:
         self.turns: list[Turn] = []
         self._match = match
         self._seed = seed
+        self._views: dict[Seat, list[Turn]] = {seat: [] for seat in Seat}
+        self._memos: dict[Seat, dict[object, Any]] = {seat: {} for seat in Seat}
 
     def add(self, turn: Turn) -> None:
         """Appends `turn`; within a fork's prefix, the turn that was there the first time."""
-        self.turns.append(self._kept(turn.speaker) or turn)
+        self.turns.append(turn := self._kept(turn.speaker) or turn)
+        for seat, view in self._views.items():
+            if turn.speaker is seat and turn.visible_to:
+                view.append(turn)
+            elif seat in turn.visible_to:
+                view.append(Turn(turn.speaker, turn.text, turn.visible_to))
 
     def brief(self, seat: Seat, text: str) -> None:
         """Gives `seat` its system text, if there is any."""
@@ -45,7 +53,8 @@ class Table:
         turn = self._kept(seat)
         if turn is None:
             seed = derive_seed(self._seed, self._match.id, len(self.turns))
-            turn = await self._match.players[seat].speak(Cue(seat, self._seen_by(seat), self._match.id, seed))
+            cue = Cue(seat, tuple(self._views[seat]), self._match.id, seed, memo=self._memos[seat])
+            turn = await self._match.players[seat].speak(cue)
             if deliver is not None and (delivered := deliver(turn.text)) != turn.text:
                 turn = replace(turn, text=delivered, written=turn.text)
             if withdrawn:
@@ -63,13 +72,6 @@ class Table:
         if turn.speaker is not speaker:
             raise ValueError(f"{self._match.id}: turn {place} of its prefix is by {turn.speaker}, not by {speaker}")
         return turn
-
-    def _seen_by(self, seat: Seat) -> tuple[Turn, ...]:
-        return tuple(
-            turn if turn.speaker is seat else Turn(turn.speaker, turn.text, turn.visible_to)
-            for turn in self.turns
-            if seat in turn.visible_to or (turn.speaker is seat and turn.visible_to)
-        )
 
 
 Protocol = Callable[[Table], Awaitable[Ending]]
@@ -126,13 +128,18 @@ def replay(conversation: Conversation) -> Protocol:
 
     async def protocol(table: Table) -> Ending:
         for turn in conversation.turns:
-            if turn.speaker is Seat.TARGET and turn.player != GOLD:
-                await table.ask(Seat.TARGET)
-            else:
-                table.add(replace(turn, tokens=None))
+            await repeat(table, turn)
         return conversation.ending
 
     return protocol
+
+
+async def repeat(table: Table, turn: Turn) -> None:
+    """One turn of a replay."""
+    if turn.speaker is Seat.TARGET and turn.player != GOLD:
+        await table.ask(Seat.TARGET)
+    else:
+        table.add(replace(turn, tokens=None))
 
 
 def one_message(system: str, message: str) -> Protocol:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from sparring.rollout.conversation import Stop, Turn
 from sparring.rollout.engines.base import Request, Sampler
 from sparring.rollout.players import Cue, Player
-from sparring.rollout.rows import record_tokens
+from sparring.rollout.prompts import Prompt, next_prompt
 from sparring.rollout.template import ChatTemplate
 
 
@@ -23,12 +23,12 @@ class ModelPlayer:
     top_p: float = 1.0
 
     async def speak(self, cue: Cue) -> Turn:
-        prompt = self.template.prompt(cue.seat, cue.turns)
-        room = self.context - len(prompt)
+        prompt = _prompt(self.template, cue)
+        room = self.context - len(prompt.ids)
         if room < 1:
             return Turn(cue.seat, "", stop=Stop.CONTEXT, player=self.name, version=self.engine.version)
         request = Request(
-            prompt=prompt,
+            prompt=prompt.ids,
             max_tokens=min(self.max_tokens, room),
             temperature=self.temperature,
             top_p=self.top_p,
@@ -36,6 +36,7 @@ class ModelPlayer:
             seed=cue.seed,
             conversation=cue.conversation,
             form=json.dumps(cue.form) if cue.form else "",
+            known=prompt.kept,
         )
         sample = await self.engine.generate(request)
         reading = self.template.read(sample.ids)
@@ -47,7 +48,7 @@ class ModelPlayer:
             stop=Stop.FINISHED if sample.finished else cut_by,
             player=self.name,
             version=self.engine.version,
-            tokens=record_tokens(cue.seat, cue.turns, prompt, sample.ids, sample.logprobs),
+            tokens=prompt.answered(sample.ids, sample.logprobs),
         )
 
 
@@ -60,5 +61,10 @@ class Demonstrator:
 
     async def speak(self, cue: Cue) -> Turn:
         turn = await self.player.speak(cue)
-        prompt = self.template.prompt(cue.seat, cue.turns)
-        return replace(turn, tokens=record_tokens(cue.seat, cue.turns, prompt, self.template.write(turn.text)))
+        prompt = _prompt(self.template, cue)
+        return replace(turn, tokens=prompt.answered(self.template.write(turn.text)))
+
+
+def _prompt(template: ChatTemplate, cue: Cue) -> Prompt:
+    cue.memo[template] = prompt = next_prompt(template, cue.seat, cue.turns, cue.memo.get(template))
+    return prompt

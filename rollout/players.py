@@ -2,17 +2,19 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from sparring.rollout.conversation import Seat, Turn, said_by
+from sparring.rollout.stopwatch import busy
 
 
 @dataclass(frozen=True, slots=True)
 class Cue:
     """A request to speak. `turns` holds only what the seat may see, and no reasoning but its own.
 
-    `form` is the JSON Schema of a wanted answer, for a player that can hold its model to one.
+    `form` is the JSON Schema of a wanted answer, for a player that can hold its model to one. `memo` is the
+    player's own, and lasts as long as the conversation.
     """
 
     seat: Seat
@@ -20,10 +22,23 @@ class Cue:
     conversation: str
     seed: int
     form: Mapping[str, Any] | None = None
+    memo: dict[object, Any] = field(default_factory=dict, compare=False, repr=False)
 
 
 class Player(Protocol):
     async def speak(self, cue: Cue) -> Turn: ...
+
+
+@dataclass(frozen=True)
+class Timed:
+    """A player on no engine of ours, whose time counts as its role's. Engines tell a stopwatch themselves."""
+
+    player: Player
+    role: str
+
+    async def speak(self, cue: Cue) -> Turn:
+        with busy(self.role):
+            return await self.player.speak(cue)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Training rows, derived from turns by one pure function."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sparring.rollout.conversation import Seat, Tokens, Turn, said_by
@@ -38,16 +38,12 @@ def rows_of(seat: Seat, turns: Iterable[Turn]) -> list[Row]:
     return rows
 
 
-def record_tokens(
-    seat: Seat, turns: Iterable[Turn], prompt: Sequence[int], sampled: Sequence[int], logprobs: Sequence[float] = ()
-) -> Tokens:
-    """The `Tokens` of the seat's next turn after `turns`, with the prompt stored as what it adds to the last."""
-    context: tuple[int, ...] = ()
+def context_of(seat: Seat, turns: Iterable[Turn]) -> tuple[int, ...]:
+    """The seat's last prompt and sample."""
+    context: list[int] = []
     for tokens in _tokens_of(seat, turns):
-        context = context[: tokens.kept] + tokens.added + tokens.sampled
-    shared = min(len(context), len(prompt))
-    kept = next((i for i in range(shared) if context[i] != prompt[i]), shared)
-    return Tokens(kept, tuple(prompt[kept:]), tuple(sampled), tuple(logprobs))
+        context[tokens.kept :] = tokens.added + tokens.sampled
+    return tuple(context)
 
 
 def _tokens_of(seat: Seat, turns: Iterable[Turn]) -> list[Tokens]:

@@ -52,9 +52,12 @@ class ChatTemplate:
         self._slots = re.compile(f"(?:{re.escape(space)})?{SLOT}([0-9]+){SLOT}(?:{re.escape(self._trail)})?")
         self.stop_ids = frozenset({self.end_of_turn, tokenizer.eos_token_id, *stop_ids} - {None})
 
+    def messages(self, seat: Seat, turns: Iterable[Turn]) -> list[Message]:
+        return messages_for(seat, turns, system_role=self._system_role, tool_role=self._tool_role)
+
     def prompt(self, seat: Seat, turns: Iterable[Turn]) -> tuple[int, ...]:
         """The ids that ask `seat` for its next turn."""
-        messages = messages_for(seat, turns, system_role=self._system_role, tool_role=self._tool_role)
+        messages = self.messages(seat, turns)
         replies = [self._reply_ids(message) for message in messages]
         rendered = self._render(
             [
@@ -67,6 +70,14 @@ class ChatTemplate:
         for slot, text in zip(rest[::2], rest[1::2], strict=True):
             ids += (*(replies[int(slot)] or ()), *self.encoder.encode_after(_MID_TEXT, text))
         return tuple(ids)
+
+    def after(self, opening: Sequence[Message], reply: Message, heard: Message) -> tuple[int, ...] | None:
+        """The ids of a sampled `reply` and of all that follows it, were it the first after `opening`."""
+        if (ids := self._reply_ids(reply)) is None:
+            return None
+        *first, last = [(message.role, self.encoder.guard(message.content)) for message in (*opening, heard)]
+        _, *rest = self._slots.split(self._render([*first, (reply.role, _PROBE), last]))
+        return ids + self.encoder.encode_after(_MID_TEXT, rest[1]) if len(rest) == 2 else None
 
     def read(self, sampled: Sequence[int]) -> Reading:
         """What a sample says to the other seat, and what it keeps to itself."""

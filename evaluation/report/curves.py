@@ -20,6 +20,7 @@ PROBED = {
 }
 HEALTH = {
     "logprob_gap": ("Log-prob gap", "Engine against trainer, mean absolute."),
+    "stale_gap": ("Stale gap", "The same, where the engine was one update behind."),
     "kl": ("KL", "Divergence from the reference model."),
     "grad_norm": ("Gradient norm", "Of the seat in training."),
     "words": ("Words a turn", "Of the seat in training."),
@@ -30,6 +31,14 @@ HEALTH_SHARES = {
     "diversity": ("Diversity", "The distinct lines of the seat in training, as a share of its turns."),
     "dead_groups": ("Dead groups", "Groups with nothing to teach."),
     "dropped": ("Dropped", "Conversations that were not trained on."),
+}
+TIMES = {
+    "generation/target": ("target's turns", "target"),
+    "generation/simulator": ("simulator's turns", "simulator"),
+    "rewards": ("rewards", "hue-5"),
+    "update": ("update", "hue-1"),
+    "sync": ("sync", "hue-3"),
+    "idle": ("idle", "hue-6"),
 }
 
 
@@ -92,6 +101,21 @@ def health_charts(lines: Sequence[Line]) -> list[Chart]:
     charts = [
         Chart(*words, _by_seat(lines, key), percent=key in HEALTH_SHARES)
         for key, words in (HEALTH | HEALTH_SHARES).items()
+    ]
+    return [chart for chart in charts if chart.series]
+
+
+def time_charts(lines: Sequence[Line]) -> list[Chart]:
+    """Each key says what share of all steps' time it took."""
+    played = [line for line in lines if line["phase"] == "rl" and line.get("seconds")]
+    total, series = sum(line["seconds"] for line in played), []
+    for name, (label, colour) in TIMES.items():
+        points = [(line["step"], line[key]) for line in played if (key := f"seconds/{name}") in line]
+        if spent := sum(seconds for _, seconds in points):
+            series.append(Series(f"{label}, {spent / total:.0%}", colour, [points]))
+    charts = [
+        Chart("Where the time went", "Seconds in each step. Work that ran at once counts for each kind.", series),
+        Chart("Seconds a step", "From its first turn to its weights' arrival.", _by_seat(played, "seconds")),
     ]
     return [chart for chart in charts if chart.series]
 

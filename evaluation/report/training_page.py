@@ -28,6 +28,7 @@ def parts(folder: RunFolder, summary: Mapping[str, Any]) -> dict[str, Any]:
         "phases": phases,
         "game": [draw(chart, phases) for chart in curves.game_charts(lines, summary.get("probes", ()))],
         "health": [draw(chart, phases) for chart in curves.health_charts(lines)],
+        "times": [draw(chart, phases) for chart in curves.time_charts(lines)],
         "fouls": draw(fouls, phases) if fouls else None,
         "conversations": survey(folder),
     }

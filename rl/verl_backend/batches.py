@@ -1,7 +1,6 @@
 """Rows as the tensors that verl's workers take."""
 
 from collections.abc import Sequence
-from math import ceil
 from typing import Any
 
 import torch
@@ -11,20 +10,6 @@ from sparring.rl.specs import Example
 from sparring.rollout.rows import Row
 
 _FILLER = Row(ids=(0, 0), mask=(0, 0))
-
-
-def share(examples: Sequence[Example], rank: int, ranks: int, token_budget: int) -> tuple[list[int | None], int]:
-    """This rank's examples by index, and its micro-batch size.
-
-    Every rank must run as many micro-batches, all full, so None marks a filler that carries no loss. Rows go
-    longest first, which keeps those of a micro-batch alike in length and so keeps padding small.
-    """
-    order = sorted(range(len(examples)), key=lambda i: -len(examples[i].row.ids))
-    most = ceil(len(order) / ranks)
-    micro_batches = ceil(most / max(1, token_budget // len(examples[order[0]].row.ids)))
-    size = ceil(most / micro_batches)
-    mine: list[int | None] = list(order[rank::ranks])
-    return mine + [None] * (size * micro_batches - len(mine)), size
 
 
 def to_batch(examples: Sequence[Example], places: Sequence[int | None], **settings: Any) -> Any:

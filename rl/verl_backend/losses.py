@@ -31,18 +31,26 @@ class Loss:
 
     def _policy_loss(self, model_output: Any, data: Any) -> torch.Tensor:
         now = no_padding_2_padding(model_output["log_probs"], data).detach()
-        mask = data["response_mask"].to_padded_tensor(0)
+        mask, sampled = (data[name].to_padded_tensor(0) for name in ("response_mask", "engine_log_probs"))
         if "old_log_probs" not in data:
             # A batch that gets a single update was sampled by the weights being scored, so no extra pass is needed,
             # and the engine's rounding stays out of the gradient.
-            lengths = data["responses"].offsets().diff().tolist()
-            data["old_log_probs"] = jagged([row[:length] for row, length in zip(now, lengths, strict=True)])
+            data["old_log_probs"] = _by_row(now, data)
+        if self._spec.importance_cap:
+            ratios = (data["old_log_probs"].to_padded_tensor(0) - sampled).exp()
+            data["rollout_is_weights"] = _by_row(ratios.clamp(max=self._spec.importance_cap), data)
+            self.tally["importance_capped"] += float(((ratios > self._spec.importance_cap) * mask).sum())
         self.tally["tokens"] += float(mask.sum())
-        self.tally["logprob_gap"] += float(((now - data["engine_log_probs"].to_padded_tensor(0)).abs() * mask).sum())
+        self.tally["logprob_gap"] += float(((now - sampled).abs() * mask).sum())
         if self._spec.kl:
             self.tally["kl"] += float(((now - data["ref_log_prob"].to_padded_tensor(0)) * mask).sum())
         loss: torch.Tensor = ppo_loss(actor_config(self._spec), model_output, data)[0]
         return loss
+
+
+def _by_row(padded: torch.Tensor, data: Any) -> torch.Tensor:
+    lengths = data["responses"].offsets().diff().tolist()
+    return jagged([row[:length] for row, length in zip(padded, lengths, strict=True)])
 
 
 def actor_config(spec: LossSpec) -> Any:

@@ -7,22 +7,22 @@ import verl.utils.model
 from transformers import AutoModelForTokenClassification
 from verl.workers.config import FSDPEngineConfig, FSDPOptimizerConfig, HFModelConfig, TrainingWorkerConfig
 from verl.workers.engine import EngineRegistry
-from verl.workers.engine.fsdp.transformer_impl import FSDPEngineWithValueHead
 from verl.workers.engine_workers import TrainingWorker
 
 from sparring.rl.specs import ModelSpec
-from sparring.rl.verl_backend.policy_engine import PolicyEngine
+from sparring.rl.verl_backend.engines import CriticEngine, PackingEngine, PolicyEngine
 
 _PRECISION = {"float32": "fp32", "bfloat16": "bf16"}
 
 # An entry that names the vendor goes before verl's own for the device.
-EngineRegistry.register("language_model", "fsdp2", device="cuda", vendor="nvidia")(PolicyEngine)
-EngineRegistry.register("language_model", "fsdp2", device="cpu")(PolicyEngine)
-EngineRegistry.register("value_model", "fsdp2", device="cpu")(FSDPEngineWithValueHead)
+for _kind, _engine in {"language_model": PolicyEngine, "value_model": CriticEngine}.items():
+    EngineRegistry.register(_kind, "fsdp2", device="cuda", vendor="nvidia")(_engine)
+    EngineRegistry.register(_kind, "fsdp2", device="cpu")(_engine)
 
 
 def build_model(spec: ModelSpec) -> Any:
     verl.utils.model.load_valuehead_model = _load_critic
+    PackingEngine.may_pack = spec.pack
     torch.manual_seed(spec.seed)  # LoRA's first weights
     worker = TrainingWorker(
         TrainingWorkerConfig(

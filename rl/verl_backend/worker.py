@@ -15,8 +15,9 @@ from verl.utils.device import get_torch_device
 from verl.utils.distributed import initialize_global_process_group_ray
 
 from sparring.rl.specs import Example, LossSpec, ModelSpec
-from sparring.rl.verl_backend.batches import at_trained_tokens, share, to_batch
+from sparring.rl.verl_backend.batches import at_trained_tokens, to_batch
 from sparring.rl.verl_backend.losses import Loss
+from sparring.rl.verl_backend.micro_batches import packed_share, padded_share
 from sparring.rl.verl_backend.models import build_model
 from sparring.rl.verl_backend.weights import Weights, buckets, named_weights, write_model
 from sparring.rollout.engines import collective
@@ -42,6 +43,9 @@ class LearnerWorker(Worker):
 
     def build(self, name: str, spec: ModelSpec) -> None:
         self._models[name], self._specs[name] = build_model(spec), spec
+
+    def packs(self, name: str) -> bool:
+        return bool(getattr(self._models[name].engine, "packs", False))
 
     def drop(self, name: str) -> None:
         del self._models[name], self._specs[name]
@@ -114,5 +118,7 @@ class LearnerWorker(Worker):
     def _share(
         self, name: str, examples: Sequence[Example], temperature: float, **settings: Any
     ) -> tuple[list[int | None], Any]:
-        places, size = share(examples, self.rank, self.world_size, self._specs[name].micro_batch_tokens)
+        share = packed_share if self.packs(name) else padded_share
+        rows, budget = [example.row.ids for example in examples], self._specs[name].micro_batch_tokens
+        places, size = share(rows, self.rank, self.world_size, budget)
         return places, to_batch(examples, places, temperature=temperature, micro_batch_size_per_gpu=size, **settings)

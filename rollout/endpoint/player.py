@@ -144,7 +144,8 @@ class EndpointPlayer:
                 else:
                     raise
             else:
-                self._keep(request)
+                if request is not self._request:
+                    self._keep(request)
                 return replace(turn, stop=Stop.CONTEXT) if room and turn.stop is Stop.LENGTH else turn
 
     def _read(self, payload: Any, seat: Seat) -> Turn:

@@ -37,18 +37,19 @@ class Request:
     quirks: frozenset[Quirk] = frozenset()
 
     def body(self, cue: Cue) -> dict[str, Any]:
-        form = {"type": "json_schema", "json_schema": {"name": "answer", "schema": dict(cue.form or {})}}
+        form = cue.form and {"type": "json_schema", "json_schema": {"name": "answer", "schema": dict(cue.form)}}
         optional = {
-            Quirk.TEMPERATURE: self.temperature,
-            Quirk.TOP_P: self.top_p,
-            Quirk.SEED: cue.seed % 2**31,
-            Quirk.RESPONSE_FORMAT: form if cue.form else None,
+            "temperature": self.temperature,
+            "top_p": self.top_p,
+            "seed": cue.seed % 2**31,
+            "response_format": form or None,
         }
         fields = {
             "model": self.model,
             "messages": self._messages(cue),
             "max_completion_tokens" if Quirk.MAX_TOKENS in self.quirks else "max_tokens": self.max_tokens,
-            **{quirk.name.lower(): value for quirk, value in optional.items() if quirk not in self.quirks},
+            **optional,
+            **{quirk.name.lower(): None for quirk in self.quirks if quirk.name.lower() in optional},
             **self.extra,
         }
         return {name: value for name, value in fields.items() if value is not None}

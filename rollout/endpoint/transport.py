@@ -6,9 +6,11 @@ import random
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import cache
 from typing import Any, TypeVar
 
 import aiohttp
+import pydantic_core
 
 from sparring.rollout.endpoint.address import Address
 from sparring.rollout.endpoint.complaints import Complaint, words_of
@@ -29,6 +31,7 @@ _JITTER = random.SystemRandom()  # leaves the seeded global generator alone
 class Transport:
     def __init__(self, address: Address, label: str, timeout: float, retries: int) -> None:
         self._address = address
+        self._route = cache(address.route)
         self._label = label
         self._timeout = timeout
         self._retries = retries
@@ -70,8 +73,8 @@ class Transport:
             asyncio.timeout(self._timeout),
             self._session.request(
                 "GET" if body is None else "POST",
-                self._address.route(path),
-                json=body,
+                self._route(path),
+                data=None if body is None else _payload(body),
                 headers=self._address.headers,
                 proxy=self._address.proxy,
                 allow_redirects=False,
@@ -112,6 +115,14 @@ class Transport:
         # Scrubbed before it is cut, or the cut could leave the first half of a key.
         shown = self._address.scrub_error(words)[:_LONGEST_WORDS]
         return Complaint(status, " ".join("".join(char if char.isprintable() else " " for char in shown).split()))
+
+
+def _payload(body: Mapping[str, Any]) -> aiohttp.BytesPayload:
+    try:
+        content = pydantic_core.to_json(body)  # several times as fast as `json`
+    except ValueError:  # half of a surrogate pair
+        content = json.dumps(body).encode()
+    return aiohttp.BytesPayload(content, content_type="application/json")
 
 
 def _read(status: int, headers: Mapping[str, str], text: str, read: Callable[[Any], Read]) -> Read:

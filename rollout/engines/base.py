@@ -15,6 +15,7 @@ class Request:
     seed: int = 0
     conversation: str = ""
     form: str = ""  # a JSON Schema, to which an engine that `takes_forms` holds the sample
+    known: int = 0  # how much of the prompt the conversation's last turn has left in the engine's cache
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ from sparring.rollout.engines.core_share import CoreShare
 from sparring.rollout.engines.host import EngineHost, engine_environment
 from sparring.rollout.errors import EngineError, RunError
 from sparring.rollout.seeds import derive_seed
+from sparring.rollout.stopwatch import busy
 
 _CLOSE_SECONDS = 5.0
 
@@ -38,8 +39,10 @@ class EnginePool:
         timeout: float = 600.0,
         environment: Mapping[str, str] | None = None,
         cores: CoreShare | None = None,
+        role: str = "",
     ) -> None:
         self.version = 0
+        self._role = role
         self._spec = spec
         self._timeout = timeout
         self._cores = cores or CoreShare()
@@ -60,7 +63,8 @@ class EnginePool:
 
     async def generate(self, request: Request) -> Sample:
         async with self._cores.turn(self):
-            sample: Sample = await self._ask("generate", request)
+            with busy(self._role):
+                sample: Sample = await self._ask("generate", request)
         return sample
 
     async def score(self, request: Request) -> float:
@@ -144,7 +148,9 @@ def open_pools(
     with ExitStack() as cleanup:
         yield {
             role: cleanup.enter_context(
-                closing(EnginePool(spec, sites[role], timeout=timeout, environment=environment, cores=cores))
+                closing(
+                    EnginePool(spec, sites[role], timeout=timeout, environment=environment, cores=cores, role=str(role))
+                )
             )
             for role, spec in specs.items()
         }

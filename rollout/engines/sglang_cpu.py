@@ -54,8 +54,22 @@ def run_scheduler(*args: Any, **kwargs: Any) -> None:
     use_fast_linear()
     batch_attention(TorchNativeAttnBackend)
     _output_layer_as_linear(LogitsProcessor)
+    _one_draw_a_token()
     _grammars_on_a_cpu()
     run_scheduler_process(*args, **kwargs)
+
+
+def _one_draw_a_token() -> None:
+    from sglang.srt.layers import sampler
+
+    from sparring.rollout.engines.cpu_sampling import draw_tokens
+
+    original = sampler.sampling_from_probs_torch
+
+    def sample(probs: Any, sampling_seed: Any = None, positions: Any = None) -> Any:
+        return draw_tokens(probs) if sampling_seed is None else original(probs, sampling_seed, positions)
+
+    sampler.sampling_from_probs_torch = sample
 
 
 def _grammars_on_a_cpu() -> None:

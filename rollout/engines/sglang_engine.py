@@ -3,17 +3,19 @@
 import asyncio
 import multiprocessing
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from sparring.rollout.engines.base import EngineSpec, Request, Sample, TensorInfo, WeightGroup
 from sparring.rollout.engines.lifeline import Lifeline
+from sparring.rollout.engines.prefix_gate import PrefixGate
 from sparring.rollout.errors import EngineError, RunError
 
 CONTEXT_MARGIN = 8
 """SGLang refuses a prompt within a few tokens of its context length, so that length exceeds a seat's by this."""
 
 _FLUSH_SECONDS = 30.0  # an aborted request may still be leaving the scheduler
+_WORTH_A_PASS = {"cpu": 8, "cuda": 128}  # prompt tokens
 
 
 def server_arguments(spec: EngineSpec) -> dict[str, Any]:
@@ -42,7 +44,9 @@ def server_arguments(spec: EngineSpec) -> dict[str, Any]:
         "enable_memory_saver": spec.can_sleep,
         "enable_weights_cpu_backup": spec.can_sleep,
     }
-    return common | (on_cpu if spec.device == "cpu" else on_gpu) | spec.options
+    return (
+        common | (on_cpu if spec.device == "cpu" else on_gpu) | spec.options | {"incremental_streaming_output": False}
+    )
 
 
 class SGLangEngine:
@@ -66,23 +70,35 @@ class SGLangEngine:
         self._engine, self._takes_forms = TokenEngine(**server_arguments(spec)), spec.takes_forms
         self._manager = self._engine.tokenizer_manager
         self._requests = io_struct
+        self._gate = PrefixGate(_WORTH_A_PASS[spec.device])
         # A scheduler that fails sends SIGQUIT, which a job started with `&` ignores. Its calls would never return.
         self._lifeline = Lifeline(multiprocessing.active_children())
 
     async def generate(self, request: Request) -> Sample:
+        async with self._gate.admitted(request) as has_been_read:
+            return await self._generate(request, has_been_read)
+
+    async def _generate(self, request: Request, has_been_read: Callable[[], None]) -> Sample:
         rid = uuid.uuid4().hex
         sampling = {
             "max_new_tokens": request.max_tokens,
             "temperature": request.temperature,
             "top_p": request.top_p,
             "stop_token_ids": list(request.stop_ids),
+            "stream_interval": request.max_tokens + 1,  # it reports after the first token, and at the end
             **({"json_schema": request.form} if request.form and self._takes_forms else {}),
         }
-        reply = asyncio.ensure_future(
-            self._engine.async_generate(
-                input_ids=list(request.prompt), sampling_params=sampling, return_logprob=True, rid=rid
+
+        async def last_report() -> Any:
+            reports = await self._engine.async_generate(
+                input_ids=list(request.prompt), sampling_params=sampling, return_logprob=True, rid=rid, stream=True
             )
-        )
+            async for report in reports:
+                has_been_read()
+                latest = report
+            return latest
+
+        reply = asyncio.ensure_future(last_report())
         try:
             output = await asyncio.shield(reply)  # SGLang must still know the request, or it ignores the abort
         except asyncio.CancelledError:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from sparring.rollout.conversation import Seat, Turn, Voice
-from sparring.rollout.rows import Row, record_tokens, rows_of
+from sparring.rollout.prompts import next_prompt
+from sparring.rollout.rows import Row, rows_of
 from sparring.rollout.template import ChatTemplate
 from sparring.tasks.base import LEAVE
 from sparring.tasks.dialogues.dialogue import Dialogue
@@ -73,15 +74,15 @@ def taught_rows(
         elif turn.speaker is seat and teaches(turn):
             written = template.write(turn.text)
             room = context - len(written)
-            prompt = template.prompt(seat, window)
-            if len(prompt) > room and (shorter := _latest(seat, head, window[opening:], template, room)):
+            prompt = next_prompt(template, seat, window)
+            if len(prompt.ids) > room and (shorter := _latest(seat, head, window[opening:], template, room)):
                 rows += rows_of(seat, window)
-                window, prompt = shorter, template.prompt(seat, shorter)
+                window, prompt = shorter, next_prompt(template, seat, shorter)
                 changes["windows"] += 1
-            if len(prompt) > room:
+            if len(prompt.ids) > room:
                 changes["too_long"] += 1
             else:
-                turn = replace(turn, tokens=record_tokens(seat, window, prompt, written))
+                turn = replace(turn, tokens=prompt.answered(written))
         window.append(turn)
     return rows + rows_of(seat, window)
 

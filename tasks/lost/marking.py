@@ -37,15 +37,15 @@ class Marker:
     ) -> Mark:
         """`turns[at]` is the reply. A reply to the whole task in one message is classified by rule alone."""
         reply = turns[at].text
-        mark = Mark(at, complete=progress.complete, told=progress.told)
         if turns[at].stop is Stop.REFUSED:
-            return replace(mark, kind=Reply.REFUSE)
+            return Mark(at, kind=Reply.REFUSE, complete=progress.complete, told=progress.told)
         answer = checker.extract(reply) if reply.strip() else None
-        mark = replace(mark, kind=kind_by_rule(reply, answered=answer is not None))
+        kind: Reply | None = kind_by_rule(reply, answered=answer is not None)
         if isinstance(checker, TaskChecker) and reply.strip():  # it can score any reply, but finds no answer in one
             known = Reply.ANSWER if progress.complete else None
-            mark = replace(mark, kind=kind_by_rule(reply, answered=False) if questions_in(reply) else known)
-        mark = replace(mark, redundant=bool(mark.kind and mark.kind.asks) and asks_again(reply, progress))
+            kind = kind_by_rule(reply, answered=False) if questions_in(reply) else known
+        redundant = bool(kind and kind.asks) and asks_again(reply, progress)
+        mark = Mark(at, kind=kind, complete=progress.complete, redundant=redundant, told=progress.told)
         at_once = progress.complete and len(progress.said) == 1
         classifying = self.classify_by_model and bool(reply.strip()) and not (checker.scripted or at_once)
         if judge and classifying:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from pydantic import BaseModel
 
@@ -28,6 +29,7 @@ _FILLER = re.compile(
     r"|specify|tell|than|that|the|their|them|there|these|they|this|to|total|us|was|we|were|what|when|where|which|who"
     r"|will|with|would|you|your)\b"
 )
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|s)$")
 _LEAST_OVERLAP = 2
 
 CLASSIFY = """An assistant is being told a task piece by piece. Say what kind its last reply is:
@@ -57,7 +59,8 @@ class _Kind(BaseModel):
     asks_again: bool
 
 
-def questions_in(reply: str) -> list[str]:
+@lru_cache(maxsize=8)  # marking a reply asks several times
+def questions_in(reply: str) -> Sequence[str]:
     """Questions and requests for information, in lower case, without closing courtesies and code."""
     sentences = _SENTENCE_BREAK.split(_FENCED.sub("", reply).lower().replace("\u2019", "'"))
     real = [sentence for sentence in sentences if not is_courtesy(sentence)]
@@ -87,7 +90,7 @@ def asks_again(reply: str, progress: Progress) -> bool:
     """
     if progress.complete:
         return True
-    opening, *later = [_terms(text) for text in progress.said] or [set()]
+    opening, *later = [_terms(text) for text in progress.said] or [frozenset()]
     for question in questions_in(reply):
         terms = _terms(question) - opening
         told = max((len(terms & said) for said in later), default=0)
@@ -104,6 +107,7 @@ async def kind_by_model(reply: str, progress: Progress, judge: Consultant) -> tu
     return None if verdict is None else (verdict.kind, verdict.kind.asks and verdict.asks_again)
 
 
-def _terms(text: str) -> set[str]:
+@lru_cache(maxsize=4096)  # each reply is set against all that the user has said
+def _terms(text: str) -> frozenset[str]:
     words = re.findall(r"[^\W\d_]{2,}", _FILLER.sub("", text.lower()))
-    return {re.sub(r"(?<=\w{3})(?:ing|ed|es|e|s)$", "", word) for word in words}
+    return frozenset(_ENDING.sub("", word) for word in words)

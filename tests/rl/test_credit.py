@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sparring.rl.config import Estimator
 from sparring.rl.credit import Episode, grpo_examples, live_groups, ppo_examples
 from sparring.rl.specs import Example
-from sparring.rl.verl_backend.batches import at_trained_tokens, share, to_batch
+from sparring.rl.verl_backend.batches import at_trained_tokens, to_batch
 from sparring.rollout.rows import Row, rows_of
 from tests.rollout.harness import SHARED, SIMULATOR, TARGET, exchanges, family, play
 
@@ -92,17 +92,6 @@ def test_masked_ids_are_the_sampled_ids_after_padding_and_the_shift(name, length
     assert batch["advantages"].to_padded_tensor(0)[mask].tolist() == sampled
     assert not batch["advantages"].to_padded_tensor(0)[~mask].any()
     assert [t for r in rows for t in at_trained_tokens(torch.tensor(r.ids).roll(-1), r)] == sampled
-
-
-@settings(derandomize=True, deadline=None)
-@given(st.lists(st.integers(2, 60), min_size=1, max_size=30), st.integers(1, 4), st.integers(1, 200))
-def test_ranks_share_every_row_once_and_run_as_many_full_micro_batches(lengths, ranks, budget):
-    examples = [Example(row(*[0] * length)) for length in lengths]
-    shares = [share(examples, rank, ranks, budget) for rank in range(ranks)]
-    assert sorted(i for places, _ in shares for i in places if i is not None) == list(range(len(lengths)))
-    ((count, size),) = {(len(places), size) for places, size in shares}
-    assert count % size == 0
-    assert size == 1 or size * max(lengths) <= budget
 
 
 def by_turns(*paid, at_the_end=0.0):

@@ -143,6 +143,11 @@ def test_lone_surrogates_go_neither_in_nor_out():
     assert (turn.text, request["messages"][0]["content"]) == ("a\ufffd 😀", "\ufffdb")
 
 
+def test_a_lone_surrogate_in_the_body_is_sent_as_it_was_given():
+    _, (request,) = outcome("a", body={"stop": "\ud83d"})
+    assert request["stop"] == "\ud83d"
+
+
 def test_a_response_above_the_cap_fails_without_a_retry():
     failure, (_,) = outcome(Raw(200, b" " * (transport.MAX_RESPONSE_BYTES + 1)))
     assert isinstance(failure, EngineError)

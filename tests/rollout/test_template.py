@@ -1,6 +1,8 @@
 """Tokenizers and templates that are less common than the shared ones, but real."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from tokenizers import AddedToken, Tokenizer, models
 from transformers import PreTrainedTokenizerFast
 
@@ -16,6 +18,34 @@ HI = Turn(SIMULATOR, "Hi")
 
 def sampled(text, ids):
     return Turn(TARGET, text, tokens=Tokens(0, (), tuple(ids)))
+
+
+@pytest.mark.parametrize("metaspace", [None, "first", "always", "never"])
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(
+    st.lists(st.sampled_from(["I want", " red", " .", "\n", "<|im_end|>", "\u00e9", "\U0001f600", "  "])).map("".join)
+)
+def test_going_past_the_tokenizers_wrapper_changes_nothing(metaspace, text):
+    tokenizer = tiny_tokenizer(metaspace=metaspace)
+    tokenizer.backend_tokenizer.enable_truncation(2)
+    tokenizer.backend_tokenizer.enable_padding(length=64)
+    encoder = Encoder(tokenizer, CHATML)
+
+    ids = encoder.encode(text)
+
+    assert list(ids) == tokenizer.encode(text, add_special_tokens=False)
+    assert encoder.decode(ids) == tokenizer.decode(ids, clean_up_tokenization_spaces=False)
+
+
+def test_a_wrapper_that_does_work_of_its_own_is_not_passed_over():
+    class Lowering(PreTrainedTokenizerFast):
+        def _encode_plus(self, text, *args, **kwargs):
+            return super()._encode_plus(text.lower(), *args, **kwargs)
+
+    plain = tiny_tokenizer()
+    encoder = Encoder(Lowering(tokenizer_object=plain.backend_tokenizer), CHATML)
+
+    assert list(encoder.encode("RED")) == plain.encode("red")
 
 
 @pytest.mark.parametrize("metaspace", [None, "first", "always", "never"])

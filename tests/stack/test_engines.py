@@ -4,9 +4,11 @@ import asyncio
 import copy
 
 import pytest
+import torch
 
 from sparring.rollout.engines.base import Request
 from sparring.rollout.errors import EngineError, RunError
+from sparring.rollout.rows import Row
 from tests.stack.reference import CONTEXT, generate, largest_gap, load, sample_rows
 from tests.tiny import tiny_model
 
@@ -36,6 +38,13 @@ def test_the_last_token_of_the_context_can_be_sampled(pools, kind):
     assert len(sample.ids) == len(sample.logprobs) == 1
 
 
+def test_tokens_are_drawn_as_often_as_the_model_makes_them_likely(pools, kind, tiny):
+    samples = generate(pools(kind, "simulator"), [Request(PROMPT, 1, 0.3, seed=i) for i in range(400)])
+    chances = (load(tiny["simulator"])(torch.tensor([PROMPT])).logits[0, -1].detach() / 0.3).softmax(-1)
+    drawn = torch.tensor([sample.ids[0] for sample in samples]).bincount(minlength=len(chances)) / len(samples)
+    assert (drawn - chances).cumsum(0).abs().max() < 0.13  # Kolmogorov's bound, for a chance of one in 300,000
+
+
 def test_siblings_differ(pools, kind):
     samples = generate(pools(kind, "target"), [Request(PROMPT, 8, seed=i, conversation=str(i)) for i in range(8)])
     assert len({sample.ids for sample in samples}) == 8
@@ -49,8 +58,8 @@ def test_a_seeded_request_gives_the_same_reply_alone_or_in_any_batch_on_any_repl
     assert [sample.ids for sample in generate(pool, requests)] == alone
 
 
-def test_a_conversations_prefix_is_cached_until_the_weights_change(pools, tmp_path):
-    pool, newer = pools("sglang", "target"), tiny_model(tmp_path, seed=5)
+def test_a_conversations_prefix_is_cached_until_the_weights_change(pools, kind, tmp_path):
+    pool, newer = pools(kind, "target"), tiny_model(tmp_path, seed=5)
     (first,) = generate(pool, [Request(PROMPT, 4)])
     longer = Request((*PROMPT, *first.ids, 30, 31), 4)
     assert generate(pool, [longer])[0].cached_tokens >= len(PROMPT)
@@ -58,6 +67,15 @@ def test_a_conversations_prefix_is_cached_until_the_weights_change(pools, tmp_pa
     asyncio.run(pool.load_weights(newer, 1))
     assert generate(pool, [longer])[0].cached_tokens == 0
     assert largest_gap(load(newer), sample_rows(pool)) < 1e-4
+
+
+def test_siblings_compute_their_prompt_once_and_get_the_models_own_log_probs(pools, kind, tiny):
+    requests = [Request((*PROMPT, 60 + i % 2), 5, seed=i) for i in range(6)]
+    samples = generate(pools(kind, "simulator"), requests)
+    assert sum(len(PROMPT) + 1 - sample.cached_tokens for sample in samples) <= len(PROMPT) + len(requests)
+    pairs = zip(requests, samples, strict=True)
+    rows = [Row(r.prompt + s.ids, (0,) * len(r.prompt) + (1,) * 5, s.logprobs) for r, s in pairs]
+    assert largest_gap(load(tiny["simulator"]), rows) < 1e-4
 
 
 def test_a_refused_flush_is_an_error(pools, monkeypatch):

@@ -36,12 +36,42 @@ def configure(tmp_path, *overrides):
     return load_config([*base, "target.lr=1e-2", "simulator.lr=1e-2", *overrides])
 
 
-def test_one_updates_gradient_matches_plain_pytorch(workers, pools, tiny, tmp_path):
+@pytest.mark.parametrize("pack", [True, False])
+def test_one_updates_gradient_matches_plain_pytorch(workers, pools, tiny, tmp_path, pack):
+    """The rows share their beginnings, and the second group is dead."""
     rows = sample_rows(pools("transformers", "target"), temperature=0.6)
-    learner = ready(workers, configure(tmp_path, *NORMALIZED, "target.temperature=0.6"), tiny["target"])
+    config = configure(tmp_path, *NORMALIZED, "target.temperature=0.6", f"learner.pack={pack}")
+    learner = ready(workers, config, tiny["target"])
+    assert set(asyncio.run(workers.call("packs", learner.policy))) == {pack}
     update(learner, rows)
     model = load(tiny["target"])
     grpo_loss(model, rows, 0.6).backward()
+    assert_step_is_the_gradient(model, exported(workers, learner.policy, tmp_path / "after"))
+
+
+def test_rows_that_share_trained_tokens_or_are_the_same_each_keep_their_own_credit(workers, tiny, tmp_path):
+    ids = [(20, 21, 22, 23, 24), (20, 21, 22, 25), (20, 21, 22, 23, 24), (20, 21, 22), (30, 31, 32), (20, 31, 32)]
+    rows = [Row(own, (0, 0) + (1,) * (len(own) - 2), (-1.0,) * (len(own) - 2)) for own in ids]
+    learner = ready(workers, configure(tmp_path, *NORMALIZED, "learner.gradient_checkpointing=true"), tiny["target"])
+    model = load(tiny["target"])
+    for row, own in zip(rows, asyncio.run(workers.score(learner.policy, [*map(Example, rows)])), strict=True):
+        assert logprobs(model, row).tolist() == pytest.approx(own, abs=1e-5)
+    update(learner, rows)
+    grpo_loss(model, rows).backward()
+    assert_step_is_the_gradient(model, exported(workers, learner.policy, tmp_path / "after"))
+
+
+def test_importance_weights_are_the_ratio_to_the_engines_chance_up_to_the_cap(workers, pools, tiny, tmp_path):
+    """The engine is made out to have found the first row's tokens twice as likely, and the others a tenth."""
+    rows, ratios = sample_rows(pools("transformers", "target")), [0.5, 10, 10, 1, 1, 1]
+    stale = [
+        replace(row, logprobs=tuple(np.array(row.logprobs) - np.log(by))) for row, by in zip(rows, ratios, strict=True)
+    ]
+    learner = ready(workers, configure(tmp_path, *NORMALIZED, "algorithm.importance_cap=3"), tiny["target"])
+    capped = (rows[1].trained + rows[2].trained) / sum(row.trained for row in rows[:3])
+    assert update(learner, stale)["importance_capped"] == pytest.approx(capped)
+    model = load(tiny["target"])
+    grpo_loss(model, rows, weights=[0.5, 3, 3, 1, 1, 1]).backward()
     assert_step_is_the_gradient(model, exported(workers, learner.policy, tmp_path / "after"))
 
 

@@ -71,18 +71,18 @@ def train(workers, pools, tiny):
     return run
 
 
-def course(folder):
+def course(folder, seats=Seat):
     """All that a run did, but for times and the engine's rounding."""
     return {
         "steps": [
-            {key: value for key, value in line.items() if not key.startswith(("seconds", "logprob_gap"))}
+            {key: value for key, value in line.items() if not key.startswith(("seconds", "logprob_gap", "stale_gap"))}
             for line in folder.metrics()
         ],
         "conversations": [
             (record["id"], record["scenario"], [(turn["text"], turn.get("version")) for turn in record["turns"]])
             for record in folder.conversations()
         ],
-        "weights": [(folder.path / "models" / seat / "model.safetensors").read_bytes() for seat in Seat],
+        "weights": [(folder.path / "models" / seat / "model.safetensors").read_bytes() for seat in seats],
     }
 
 
@@ -111,3 +111,21 @@ def test_the_gap_is_measured_for_a_target_whose_user_never_lets_it_speak(train, 
     (line,) = train(tmp_path, task="orders", **brief).metrics()
     assert (line["turns"], line["dropped"]) == (1, 1)
     assert line["logprob_gap"] < 1e-3
+
+
+@pytest.mark.parametrize("workers", [1], indirect=True)
+def test_an_overlapped_run_is_never_more_than_an_update_behind_and_resumes_as_an_unbroken_one(train, tmp_path):
+    changes = {"algorithm": "grpo", "schedule.overlap": True, "batch.oversample": 0.5, "learner.checkpoint_every": 3}
+    changes |= {"schedule.simulator_steps": 0, "schedule.target_steps": 5, "warmup.frozen": True, "target.lr": 0.003}
+    changes |= {"algorithm.importance_cap": 0}  # the weights would carry the engine's rounding into the gradient
+    folder = train(tmp_path / "unbroken", **changes)
+    lines = list(folder.metrics())[18:]
+    assert [line["staleness"] for line in lines] == [0, 1, 1, 0, 1]
+    assert all(line["stale_gap"] > 1e-3 if line["staleness"] else line["logprob_gap"] < 1e-4 for line in lines)
+    played = [record for record in folder.conversations() if record["stage"] == "train"]
+    tags = {(one["step"], turn["version"]) for one in played for turn in one["turns"] if turn["speaker"] == "target"}
+    assert sorted(tags) == [(19, 6), (20, 6), (21, 19), (22, 21), (23, 21)]
+    with pytest.raises(Stopped):
+        train(tmp_path / "broken", stop_in=22, **changes)
+    resumed = train(tmp_path / "broken", **changes)
+    assert course(resumed, [Seat.TARGET]) == course(folder, [Seat.TARGET])

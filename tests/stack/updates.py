@@ -39,8 +39,9 @@ def assert_step_is_the_gradient(before, after):
         torch.testing.assert_close(old.detach() - new.detach(), old.grad, atol=2e-6, rtol=1e-3, msg=name)
 
 
-def grpo_loss(model, rows, temperature=1.0):
+def grpo_loss(model, rows, temperature=1.0, weights=(1,) * 6):
     alive = REWARDS[:3]
     advantages = [(reward - fmean(alive)) / (stdev(alive) + 1e-6) for reward in alive] + [0] * 3
+    advantages = [advantage * weight for advantage, weight in zip(advantages, weights, strict=True)]
     total = sum(-a * logprobs(model, row, temperature).sum() for a, row in zip(advantages, rows, strict=True))
     return total / sum(row.trained for row in rows)

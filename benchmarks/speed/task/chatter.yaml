@@ -1,0 +1,4 @@
+# @package _global_
+task:
+  class: chatter.py:Chatter
+  exchanges: 8
