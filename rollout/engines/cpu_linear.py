@@ -1,12 +1,16 @@
-"""Float32 linear layers through oneDNN on AMD processors, where PyTorch's default (MKL) takes slower paths."""
+"""Float32 linear layers on a CPU, where PyTorch's default (MKL) takes slow paths.
 
+On AMD processors that is everywhere, and oneDNN takes over. On Intel's it is with the few rows of a decoding step.
+"""
+
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
 
 _default_linear = torch.nn.functional.linear
-_FEW_ROWS = range(8, 97)
+_FEW_ROWS_ONEDNN, _FEW_ROWS_MKL = range(8, 97), range(4, 49)
 
 
 def _product(left: torch.Tensor, right: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
@@ -33,17 +37,34 @@ class _Linear(torch.autograd.Function):
         )
 
 
+def _is_plain(inputs: torch.Tensor, weight: torch.Tensor) -> bool:
+    floats = type(inputs) is torch.Tensor and inputs.is_cpu and inputs.dtype == weight.dtype == torch.float32
+    shaped = inputs.dim() >= 2 and weight.dim() == 2 and inputs.numel() > 0
+    return floats and shaped and not torch.is_autocast_enabled("cpu")
+
+
+def _flipped(
+    product: Callable[..., torch.Tensor], inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None
+) -> torch.Tensor:
+    """Both libraries rearrange their right operand on every call; for a few rows, let that be them, not the weights."""
+    output = product(weight, inputs.reshape(-1, inputs.shape[-1])).t().contiguous().view(*inputs.shape[:-1], -1)
+    return output if bias is None else output + bias
+
+
+def mkl_linear(input: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
+    """`torch.nn.functional.linear`, equal to it within rounding."""
+    if not torch.is_grad_enabled() and _is_plain(input, weight) and input.shape[:-1].numel() in _FEW_ROWS_MKL:
+        return _flipped(_default_linear, input, weight, bias)
+    return _default_linear(input, weight, bias)
+
+
 def linear(input: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
     """`torch.nn.functional.linear`, equal to it within rounding."""
-    plain = type(input) is torch.Tensor and input.is_cpu and input.dtype == weight.dtype == torch.float32
-    if not plain or input.dim() < 2 or weight.dim() != 2 or not input.numel() or torch.is_autocast_enabled("cpu"):
+    if not _is_plain(input, weight):
         return _default_linear(input, weight, bias)
     if not torch.is_grad_enabled():
-        if input.numel() // input.shape[-1] not in _FEW_ROWS:
-            return _product(input, weight, bias)
-        # oneDNN rearranges its right operand on every call; for a few rows, let that be them and not the weights.
-        flipped = _product(weight, input.reshape(-1, input.shape[-1])).t().contiguous().view(*input.shape[:-1], -1)
-        return flipped if bias is None else flipped + bias
+        few = input.shape[:-1].numel() in _FEW_ROWS_ONEDNN
+        return _flipped(_product, input, weight, bias) if few else _product(input, weight, bias)
     output: torch.Tensor = _Linear.apply(input, weight, bias)
     return output
 
@@ -51,6 +72,8 @@ def linear(input: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None 
 def use_fast_linear() -> None:
     """Switches this process over where it helps. Only Sparring's own engine and learner processes call it."""
     cpuinfo = Path("/proc/cpuinfo")
-    on_amd = cpuinfo.exists() and "AuthenticAMD" in cpuinfo.read_text()
-    if on_amd and torch.backends.cpu.get_cpu_capability().startswith("AVX") and torch.backends.mkldnn.is_available():
+    described, vectors = cpuinfo.read_text() if cpuinfo.exists() else "", torch.backends.cpu.get_cpu_capability()
+    if "AuthenticAMD" in described and vectors.startswith("AVX") and torch.backends.mkldnn.is_available():
         torch.nn.functional.linear = linear
+    elif "GenuineIntel" in described and vectors == "AVX512":
+        torch.nn.functional.linear = mkl_linear

@@ -2,15 +2,16 @@ import pytest
 import torch
 
 from sparring.rollout.engines.base import Request
-from sparring.rollout.engines.cpu_linear import linear
+from sparring.rollout.engines.cpu_linear import linear, mkl_linear
 from sparring.rollout.engines.cpu_sampling import draw_tokens
 from sparring.rollout.engines.decoding import sample_token
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this PyTorch has no oneDNN")
-@pytest.mark.parametrize("shape", [(5, 16), (3, 7, 16), (1, 1, 16)])
+@pytest.mark.parametrize("linear", [linear, mkl_linear])
+@pytest.mark.parametrize("shape", [(5, 16), (3, 7, 16), (1, 1, 16), (128, 16), (0, 16), (16,)])
 @pytest.mark.parametrize("with_bias", [False, True])
-def test_the_fast_linear_layer_has_the_default_ones_values_and_gradients(shape, with_bias):
+def test_the_fast_linear_layer_has_the_default_ones_values_and_gradients(linear, shape, with_bias):
     torch.manual_seed(0)
     inputs = [torch.randn(size, requires_grad=True) for size in (shape, (9, 16), (9,))[: 2 + with_bias]]
     ours, theirs = linear(*inputs), torch.nn.functional.linear(*inputs)
