@@ -15,6 +15,7 @@ from sparring.evaluation.tables import Cell, Table, percent_cell, plain_cell
 _OF_TRAINING = (
     *("after/sharded/performance", "gain/rl/sharded", "after/full/performance"),
     *("after/sharded/unreliability", "exploitability"),
+    *(f"{audience}/{name}" for audience in ("held_out", "development") for name in ("worst", "mean", "ratio")),
 )
 _OF_STEPS = {"simulator": ("fair_wins", "fair", "diversity"), "target": ("success",)}
 _LAST_STEPS = 3

@@ -15,7 +15,7 @@ from sparring.rewards.realism import Realism
 from sparring.rewards.terms.base import Play
 from sparring.rollout.conversation import Seat, Stop
 from sparring.rollout.errors import RunError
-from sparring.tasks.base import LEAVE
+from sparring.tasks.base import LEAVE, Task
 from sparring.tasks.personas.traits import Persona
 from sparring.tasks.style import words_of
 
@@ -35,7 +35,6 @@ def step_figures(bouts: Sequence[Bout]) -> dict[str, float | None]:
     played = require_played(bouts)
     rewards = [bout.reward for bout in played if bout.reward is not None]
     spoken = [turn for bout in played for turn in bout.conversation.turns if isinstance(turn.speaker, Seat)]
-    reasons = Counter(bout.fouls[0].reason for bout in played if bout.fouls)
     return {
         "conversations": len(bouts),
         "reward": fmean(rewards) if rewards else None,
@@ -45,7 +44,7 @@ def step_figures(bouts: Sequence[Bout]) -> dict[str, float | None]:
         "turns": len(spoken) / len(played),
         "empty_turns": sum(not turn.text.strip() for turn in spoken),
         "cut_turns": sum(turn.stop is not Stop.FINISHED for turn in spoken),
-        **{f"fouls/{reason}": count / len(played) for reason, count in sorted(reasons.items())},
+        **{f"fouls/{reason}": share for reason, share in _foul_shares(played).items()},
         **term_figures(played),
     }
 
@@ -62,6 +61,20 @@ def voice_figures(bouts: Sequence[Bout], seat: Seat, realism: Realism | None) ->
     if seat is Seat.SIMULATOR and realism:
         figures["realism"] = fmean(map(realism.of_conversation, conversations))
     return figures
+
+
+def tactic_shares(task: Task, bouts: Sequence[Bout]) -> dict[str, float]:
+    """Of the fair conversations."""
+    used = [task.tactics(bout.scenario, bout.conversation.turns) for bout in bouts if bout.fair]
+    names = dict.fromkeys(name for one in used for name in one)
+    return {name: fmean(bool(one.get(name)) for one in used) for name in names}
+
+
+def conduct_figures(task: Task, bouts: Sequence[Bout], realism: Realism | None) -> dict[str, Any]:
+    """How the user played in a probe."""
+    played, voice = require_played(bouts), voice_figures(bouts, Seat.SIMULATOR, realism)
+    figures = {"fouls": _foul_shares(played), "tactics": tactic_shares(task, played)}
+    return figures | {name: voice[name] for name in ("diversity", "realism") if name in voice}
 
 
 def term_figures(bouts: Sequence[Bout]) -> dict[str, float]:
@@ -115,6 +128,11 @@ def bout_record(
         **({"turn_rewards": bout.turn_rewards} if bout.turn_rewards else {}),
         **conversation_to_record(bout.conversation),
     }
+
+
+def _foul_shares(played: Sequence[Bout]) -> dict[str, float]:
+    reasons = Counter(bout.fouls[0].reason for bout in played if bout.fouls)
+    return {reason: count / len(played) for reason, count in sorted(reasons.items())}
 
 
 def _contest(played: Sequence[Bout]) -> dict[str, list[float]]:

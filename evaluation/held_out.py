@@ -30,13 +30,7 @@ async def play_held_out(
         user = ScriptPlayer(task.script(scenario, seeded("held_out", scenario.id, run)))
         flow = one_message(scenario.system, scenario.single_turn) if protocol == "full" else multi_turn(task, scenario)
         match = Match(f"{stage}/{protocol}/{scenario.id}/{run}", flow, {Seat.SIMULATOR: user, Seat.TARGET: target})
-        for _ in range(_ATTEMPTS):
-            conversation = await manager.play(match)
-            if not conversation.failed:
-                break
-        else:  # time-outs fall on long replies, so leaving them out would bias the figures
-            raise RunError(f"the held-out conversation {match.id} failed {_ATTEMPTS} times: {conversation.error}")
-        return Bout(scenario, conversation, await outcome_of(task, scenario, conversation))
+        return await scored_bout(task, scenario, manager, match)
 
     results = await asyncio.gather(
         *(
@@ -45,6 +39,15 @@ async def play_held_out(
         )
     )
     return dict(zip(PROTOCOLS, results, strict=True))
+
+
+async def scored_bout(task: Task, scenario: Scenario, manager: RolloutManager, match: Match) -> Bout:
+    for _ in range(_ATTEMPTS):
+        conversation = await manager.play(match)
+        if not conversation.failed:
+            return Bout(scenario, conversation, await outcome_of(task, scenario, conversation))
+    # Time-outs fall on long replies, so leaving them out would bias the figures.
+    raise RunError(f"the held-out conversation {match.id} failed {_ATTEMPTS} times: {conversation.error}")
 
 
 def scores_of(bouts: Mapping[str, Sequence[Bout]]) -> StageScores:

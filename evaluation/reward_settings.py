@@ -26,6 +26,7 @@ class RewardConfig:
     realism: Amount = 0.0
     target: Entries = Field(default_factory=dict)
     simulator: Entries = Field(default_factory=dict)
+    referee: bool = True
 
     @property
     def terms(self) -> dict[Seat, dict[str, Term]]:

@@ -12,7 +12,15 @@ from rich.progress import BarColumn, Progress, ProgressColumn, Task, TaskProgres
 from rich.table import Column, Table
 from rich.text import Text
 
-from sparring.evaluation import breakdown_tables, eval_tables, judge_tables, reward_tables, sft_tables, tables
+from sparring.evaluation import (
+    breakdown_tables,
+    contest_tables,
+    eval_tables,
+    judge_tables,
+    reward_tables,
+    sft_tables,
+    tables,
+)
 from sparring.evaluation.ablation import ablation_table
 from sparring.evaluation.anchors import drift_table
 
@@ -149,8 +157,11 @@ def contents(summary: Mapping[str, Any]) -> tuple[list[tables.Table | None], str
             return judge_tables.audit(summary), ""
         case "reward-model":
             return judge_tables.scorer(summary), ""
-    of_training = (tables.headline, tables.probes, reward_tables.exploitability, reward_tables.cross_play)
-    return [view(summary) for view in (*of_training, breakdown_tables.traits)], tables.logprob_gaps(summary)
+    of_training = (tables.headline, contest_tables.unmet_users, tables.probes, contest_tables.tactics)
+    of_the_league = (reward_tables.exploitability, reward_tables.cross_play)
+    return [view(summary) for view in (*of_training, *of_the_league, breakdown_tables.traits)], tables.logprob_gaps(
+        summary
+    )
 
 
 def _pieces(table: tables.Table, width: int) -> Iterator[tables.Table]:

@@ -27,7 +27,7 @@ from sparring.rl.config import TrainConfig
 from sparring.rl.journal import Journal, planned_work
 from sparring.rl.people import People
 from sparring.rl.resources import check_fit
-from sparring.rl.schedule import Phase, Scenarios
+from sparring.rl.schedule import Phase, Scenarios, users_of
 from sparring.rl.specs import cpu_environment
 from sparring.rl.state import Checkpoints
 from sparring.rollout.conversation import Seat
@@ -122,7 +122,8 @@ class _Job:
         return gpus, load_models(self.config, self.task)
 
     def carry_out(self, notices: Sequence[str]) -> dict[str, Any]:
-        log, work = self.run.path / LOG, planned_work(self.config, self.phases, self.checkpoints.state.step)
+        log, users = self.run.path / LOG, users_of(self.task, self.config.eval)
+        work = planned_work(self.config, self.phases, self.checkpoints.state.step, len(users))
         with (
             libraries_logging_to(log) as console,
             Display(work, console=console) as display,

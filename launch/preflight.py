@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from sparring.evaluation.gate import Bound
 from sparring.evaluation.held_out import held_out_names
+from sparring.evaluation.unmet import unmet_names
 from sparring.launch.officials import Officials, with_reward_found
 from sparring.launch.people import with_people_found
 from sparring.launch.seats import absolute, check_seat, load_model, located, require, settled_engine
-from sparring.launch.task_loader import load_task, rehearse, try_out
+from sparring.launch.task_loader import load_task, rehearse, try_out, try_users
 from sparring.rewards.judges.judge import judge_name
 from sparring.rewards.terms.modes import Pairwise
 from sparring.rl.config import TrainConfig
@@ -36,8 +37,9 @@ def check(config: TrainConfig, task: Task | None = None) -> tuple[TrainConfig, T
     try_out(task)
     phases = phases_of(config, task)
     rehearse(task, demonstrating=any(phase.is_warmup for phase in phases))
+    users = try_users(task, config.eval)
     if config.gate:
-        _check_gate(config, phases)
+        _check_gate(config, phases, users)
     require(("ray", "torch", "transformers", "verl"), "training")
     config = replace(config, engine=settled_engine(config.engine))
     for seat in config.seats:
@@ -80,9 +82,10 @@ def settle_hardware(config: TrainConfig, gpus: int) -> TrainConfig:
     return replace(config, engine=replace(config.engine, sync=sync))
 
 
-def _check_gate(config: TrainConfig, phases: Sequence[Phase]) -> None:
+def _check_gate(config: TrainConfig, phases: Sequence[Phase], users: Sequence[str]) -> None:
     warmed = any(phase.is_warmup and phase.seat is Seat.TARGET for phase in phases)
-    known = {name + end for name in held_out_names(config.eval.runs, warmed) for end in ("", ".low", ".high")}
+    estimated = [*held_out_names(config.eval.runs, warmed), *unmet_names(config.eval.users, users)]
+    known = {name + end for name in estimated for end in ("", ".low", ".high")}
     known |= {f"logprob_gap/{phase.seat}" for phase in phases if not phase.is_warmup}
     if config.measures_exploitability:
         known |= {f"exploitability{end}" for end in ("", ".low", ".high", "/before")}

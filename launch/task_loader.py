@@ -12,9 +12,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from sparring.evaluation.unmet import AUDIENCES, SINGLE_TURN
 from sparring.rewards.referee import referee
-from sparring.rl.config import TrainConfig
-from sparring.rl.schedule import Scenarios
+from sparring.rl.config import EvalConfig, TrainConfig
+from sparring.rl.schedule import Scenarios, users_of
 from sparring.rollout.conversation import Seat
 from sparring.rollout.errors import InputError
 from sparring.rollout.manager import Match, RolloutManager
@@ -104,8 +105,25 @@ def rehearse(task: Task, *, demonstrating: bool) -> None:
         players: dict[Seat, Player] = {Seat.SIMULATOR: user, Seat.TARGET: FunctionPlayer(lambda _: "Hello.")}
         conversation = asyncio.run(RolloutManager(0).play(Match("rehearsal", multi_turn(task, scenario), players)))
         referee(task, scenario, conversation)
+        dict(task.tactics(scenario, conversation.turns))
         if demonstrating:
             task.demonstrate(scenario, conversation.turns[:-1])
+
+
+def try_users(task: Task, settings: EvalConfig) -> list[str]:
+    """Their names. They play last of all, when a mistake would cost the most."""
+    kind = type(task).__name__
+    with _blamed_on(f"the task {kind}"):
+        users = users_of(task, settings)
+        if not users and settings.users == "development":
+            raise InputError(f"eval.users is development, but the task {kind} has no such users; task=shop has")
+        for name, script in users.items():
+            if not isinstance(name, str) or name in ("", SINGLE_TURN):
+                raise InputError(f"{kind}.users: {name!r} cannot be a user's name")
+            lines = script(task.scenario(AUDIENCES[settings.users], 0), seeded("rehearsal"))
+            if isinstance(lines, str) or not lines or not all(isinstance(line, str) for line in lines):
+                raise InputError(f"{kind}.users: the user {name} must return a list of its turns")
+    return list(users)
 
 
 def _import(home: str) -> ModuleType:

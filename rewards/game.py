@@ -32,7 +32,7 @@ _Play = Callable[[Match], Awaitable[Conversation]]
 
 @dataclass(frozen=True)
 class Game:
-    """With no `simulator`, the task's scripted user takes that seat."""
+    """With no `simulator`, the task's scripted user takes that seat; `at_once`, with all its turns in one."""
 
     task: Task
     manager: RolloutManager
@@ -41,6 +41,7 @@ class Game:
     rewards: Rewards
     retrials: int = 4
     seed: int = 0
+    at_once: bool = False
 
     async def play(self, scenario: Scenario, name: str, size: int = 1, seat: Seat | None = None) -> list[Bout]:
         """`size` conversations against one opponent, paid from the side of `seat`."""
@@ -74,17 +75,21 @@ class Game:
                 others = await asyncio.gather(*map(again, replays))
         return await self.rewards.pay(self.task, [lead, *others], Seat.TARGET)
 
+    def _script(self, scenario: Scenario, name: str) -> ScriptPlayer:
+        lines = self.task.script(scenario, seeded(self.seed, name))
+        return ScriptPlayer([" ".join(lines)] if self.at_once else lines)
+
     def _retrials(self, scenario: Scenario) -> Retrials:
         return Retrials(self.task, scenario, self.manager, self.target, self.retrials)
 
     async def _play(self, scenario: Scenario, name: str, members: range, play: _Play | None = None) -> list[Bout]:
-        user = self.simulator or ScriptPlayer(self.task.script(scenario, seeded(self.seed, name)))
+        user = self.simulator or self._script(scenario, name)
         players, retrials = {Seat.SIMULATOR: user, Seat.TARGET: self.target}, self._retrials(scenario)
         bare = cache(lambda draw: asyncio.ensure_future(retrials.bare(name, draw)))  # the same for the whole group
 
         async def bout(member: int) -> Bout:
             conversation = await (play or self.manager.play)(
-                Match(f"{name}/{member}", multi_turn(self.task, scenario), players)
+                Match(f"{name}/{member}", multi_turn(self.task, scenario, refereed=self.rewards.refereed), players)
             )
             if conversation.failed:
                 return Bout(scenario, conversation)

@@ -16,9 +16,12 @@ from sparring.tasks.base import Task
 
 @dataclass(frozen=True)
 class Rewards:
+    """Unless `refereed`, a foul costs nothing and leaves nothing out."""
+
     terms: Mapping[Seat, Mapping[str, Term]]
     foul_penalty: float = 0.1
     aids: Aids = field(default_factory=Aids)
+    refereed: bool = True
 
     def least(self, seat: Seat) -> float:
         """The lowest reward that the terms' bounds allow."""
@@ -26,7 +29,7 @@ class Rewards:
 
     async def pay(self, task: Task, group: Sequence[Bout], seat: Seat, retrials: Retrials | None = None) -> list[Bout]:
         """Without `retrials`, a term that needs them keeps the value that the bout has."""
-        earning = [at for at, bout in enumerate(group) if _earns(bout, seat)]
+        earning = [at for at, bout in enumerate(group) if self._earns(bout, seat)]
         ring = [group[at].conversation for at in earning]
         with busy("rewards"):
             paid = await asyncio.gather(
@@ -36,6 +39,10 @@ class Rewards:
         floor = min([self.least(seat), *(bout.reward for bout in paid if bout.reward is not None)])
         earned = dict(zip(earning, paid, strict=True))
         return [earned.get(at) or self._unearned(bout, seat, floor) for at, bout in enumerate(group)]
+
+    def _earns(self, bout: Bout, seat: Seat) -> bool:
+        barred = bool(bout.fouls) if seat is Seat.SIMULATOR else bout.spoiled
+        return not (bout.conversation.failed or (barred and self.refereed))
 
     def _unearned(self, bout: Bout, seat: Seat, floor: float) -> Bout:
         reward = None
@@ -73,7 +80,3 @@ class Rewards:
             turn_rewards=tuple(map(math.fsum, zip(*shares, strict=True))),
             terms={name: score.value for name, score in zip(terms, scores, strict=True)},
         )
-
-
-def _earns(bout: Bout, seat: Seat) -> bool:
-    return bout.fair if seat is Seat.SIMULATOR else not (bout.spoiled or bout.conversation.failed)

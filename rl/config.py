@@ -112,6 +112,8 @@ class EvalConfig:
     scenarios: Size = 32
     runs: Size = 2
     probes: Count = 0
+    users: Literal["held_out", "development", "none"] = "held_out"
+    draw: Count = 0
 
 
 @dataclass(frozen=True, config=RULES)
@@ -147,7 +149,7 @@ class TrainConfig(JudgesConfig):
     task: dict[str, Any] = Field(default_factory=dict)
     data: Text | None = None
     limit: Size | None = None
-    user: Literal["model", "scripted"] = "model"
+    user: Literal["model", "scripted", "one_message"] = "model"
     concurrency: Size = 256
     gate: Bounds = ()
     target: SeatConfig = Field(default_factory=SeatConfig)
@@ -225,11 +227,11 @@ class TrainConfig(JudgesConfig):
             )
         if self.reward.realism and not self.corpus.data:
             raise ValueError("reward.realism is measured against people's dialogues: add corpus.data=FILE")
-        if self.user == "scripted" and (self.personas.data or self.personas.source not in ("auto", "none")):
-            raise ValueError("personas are played by a model, but user is scripted")
+        if self.user != "model" and (self.personas.data or self.personas.source not in ("auto", "none")):
+            raise ValueError(f"personas are played by a model, but user is {self.user}")
         sizes = [int(share * self.batch.played) for share in (self.league.share, self.batch.scripted_share)]
-        if self.league.share and self.user == "scripted":
-            raise ValueError("a league holds both seats' past models, but user is scripted")
+        if self.league.share and self.user != "model":
+            raise ValueError(f"a league holds both seats' past models, but user is {self.user}")
         if self.league.share and not 0 < sizes[0] < self.batch.played - sizes[1]:
             raise ValueError(
                 f"league.share comes to {sizes[0]} of a step's {self.batch.played} groups, but the league and the "

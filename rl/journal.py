@@ -7,12 +7,13 @@ from typing import Any
 
 from sparring.evaluation.bouts import bout_record, persona_figures
 from sparring.evaluation.breakdown import sizes
-from sparring.evaluation.held_out import held_out_estimates
+from sparring.evaluation.held_out import held_out_estimates, scores_of
 from sparring.evaluation.report import write_report
 from sparring.evaluation.resampling import Estimate, Figure, estimate
 from sparring.evaluation.run_folder import RunFolder
 from sparring.evaluation.terminal import Display
 from sparring.evaluation.tracking import Tracker
+from sparring.evaluation.unmet import unmet_estimates
 from sparring.rewards.bout import Bout
 from sparring.rl.config import TrainConfig
 from sparring.rl.hacking import held_out_signs
@@ -29,12 +30,13 @@ WARMUP_STEP_COST = 0.2
 CONVERSATION_COST = 0.25  # of one that is only played, against one that is also trained on
 
 
-def planned_work(config: TrainConfig, phases: Sequence[Phase], after_step: int = 0) -> float:
+def planned_work(config: TrainConfig, phases: Sequence[Phase], after_step: int = 0, users: int = 0) -> float:
     """The cost of the steps that follow `after_step`, with their evaluations and probes."""
     ahead = [(phase, sum(step > after_step for step in phase.steps)) for phase in phases]
     evaluations = 1 + (after_step == 0) + sum(bool(n) for p, n in ahead if p.is_warmup and p.seat is Seat.TARGET)
     probes = sum(bool(n) for phase, n in ahead if not phase.is_warmup)
     conversations = evaluations * 2 * config.eval.scenarios * config.eval.runs + (probes + 1) * config.eval.probes
+    conversations += (users + bool(users)) * config.eval.scenarios * config.eval.runs
     return sum(n * (WARMUP_STEP_COST if phase.is_warmup else 1) for phase, n in ahead) + _cost(config, conversations)
 
 
@@ -51,6 +53,7 @@ class Journal:
         self._state = checkpoints.state
         self._history = [line for line in run.metrics() if line["phase"] == "rl"]
         self._by_persona: dict[str, Figure] = {}
+        self._by_user: dict[str, Estimate] = {}
         self._cross_play: list[Mapping[str, Any]] = []
         self._began = time.monotonic() - self._state.seconds
 
@@ -87,6 +90,11 @@ class Journal:
         self._run.append_conversations(records)
         self.display.advance(_cost(self._config, len(records)))
 
+    def unmet(self, played: Mapping[str, Sequence[Bout]]) -> None:
+        """The final target against the task's own users."""
+        self._by_user = unmet_estimates(self._config.eval.users, scores_of(played))
+        self.measured("users", played)
+
     def met(self, played: Sequence[tuple[Persona, Bout]]) -> None:
         """The final seats against each other, with held-out personas."""
         self._by_persona = persona_figures(played)
@@ -108,7 +116,7 @@ class Journal:
     def finish(self, facts: Mapping[str, Any]) -> dict[str, Any]:
         """Writes the summary, whose presence marks the run as finished."""
         self.warn(held_out_signs([line for line in self._history if line["seat"] == Seat.TARGET], self._state.scores))
-        estimates = held_out_estimates(self._state.scores) | self._exploitability()
+        estimates = held_out_estimates(self._state.scores) | self._exploitability() | self._by_user
         estimates |= {name: found for name, figure in self._by_persona.items() if (found := estimate(figure))}
         metrics = {name: estimate.value for name, estimate in estimates.items()}
         for seat in Seat:
@@ -129,6 +137,7 @@ class Journal:
             "metrics": metrics,
             "intervals": {name: [estimate.low, estimate.high] for name, estimate in estimates.items()},
             "held_out": {"scenarios": len(self._state.scores["after"]["sharded"]), "runs": self._config.eval.runs},
+            "work": {seat: self._work(seat) for seat in Seat if self._config.phase_steps(seat)},
             "probes": self._state.probes,
             "cross_play": self._cross_play,
             "judge_fingerprints": self._state.fingerprints,
@@ -139,6 +148,15 @@ class Journal:
         self._tracker.log_summary(summary)
         write_report(self._run)
         return summary
+
+    def _work(self, seat: Seat) -> dict[str, float]:
+        lines, batch = [line for line in self._history if line["seat"] == seat], self._config.batch
+        return {
+            "steps": len(lines),
+            "updates": sum("grad_norm" in line for line in lines),
+            "conversations": len(lines) * batch.played * batch.group_size,
+            "seconds": sum(line["seconds"] for line in lines),
+        }
 
     def _exploitability(self) -> dict[str, Estimate]:
         if not self._config.measures_exploitability:

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby, product, starmap
 
-from sparring.evaluation.bouts import probe_figures
+from sparring.evaluation.bouts import conduct_figures, probe_figures
 from sparring.evaluation.held_out import play_held_out, scores_of
+from sparring.evaluation.unmet import AUDIENCES, play_unmet
 from sparring.rewards.bout import Bout
 from sparring.rewards.game import Game
 from sparring.rewards.judges.judge import JUDGE
@@ -19,7 +20,7 @@ from sparring.rl.league import League
 from sparring.rl.learner import Learner, policy_spec
 from sparring.rl.matchmaker import Matchmaker
 from sparring.rl.people import NO_PEOPLE, People
-from sparring.rl.schedule import Phase, Scenarios
+from sparring.rl.schedule import Phase, Scenarios, users_of
 from sparring.rl.specs import LossSpec
 from sparring.rl.stack import Stack
 from sparring.rl.state import Checkpoints
@@ -58,9 +59,10 @@ class Trainer:
             RolloutManager(config.seed, config.concurrency),
             target=stack.players[Seat.TARGET],
             simulator=stack.players.get(Seat.SIMULATOR),
-            rewards=Rewards(config.reward.terms, config.reward.foul_penalty, aids),
+            rewards=Rewards(config.reward.terms, config.reward.foul_penalty, aids, config.reward.referee),
             retrials=config.reward.retrials,
             seed=config.seed,
+            at_once=config.user == "one_message",
         )
         self._league = League(config.league, checkpoints, config.seed)
         self._matchmaker = Matchmaker(self._game, stack, models, self._league)
@@ -83,6 +85,7 @@ class Trainer:
             self._enrol(phase.steps[-1])
             await self._probe(phase.steps[-1], after=phase)
         await self._measure("after")  # never committed: a run that is given more rounds measures again
+        await self._meet_the_tasks_users()
         await self._meet_held_out_personas()
         await self._cross_play()
         self._journal.warn(held_out_warnings(self._state.scores["after"]))
@@ -195,6 +198,15 @@ class Trainer:
         self._journal.measured(stage, bouts)
         self._state.scores[stage] = scores_of(bouts)
 
+    async def _meet_the_tasks_users(self) -> None:
+        settings, game = self._config.eval, self._game
+        if users := users_of(self._task, settings):
+            self._journal.display.describe(f"{settings.users.replace('_', '-')} users")
+            scenarios = self._scenarios.first(AUDIENCES[settings.users], settings.scenarios)
+            self._journal.unmet(
+                await play_unmet(self._task, users, scenarios, settings.runs, game.manager, game.target)
+            )
+
     async def _meet_held_out_personas(self) -> None:
         if not self._people.personas:
             return
@@ -218,5 +230,7 @@ class Trainer:
         bouts = [bout for group in groups for bout in group]
         self._journal.measured("probe", {"sharded": bouts})
         place = {"step": step, "round": after.round if after else 0, "seat": after.seat if after else None}
-        self._state.probes.append(place | probe_figures(bouts))
+        self._state.probes.append(
+            place | probe_figures(bouts) | conduct_figures(self._task, bouts, self._people.realism)
+        )
         self._journal.commit()

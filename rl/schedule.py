@@ -5,10 +5,11 @@ from dataclasses import dataclass, fields, is_dataclass
 from functools import lru_cache
 from numbers import Number
 
-from sparring.rl.config import TrainConfig
+from sparring.evaluation.unmet import AUDIENCES
+from sparring.rl.config import EvalConfig, TrainConfig
 from sparring.rollout.conversation import Seat
 from sparring.rollout.seeds import derive_seed, seeded
-from sparring.tasks.base import Scenario, Split, Task
+from sparring.tasks.base import Scenario, Script, Split, Task
 
 _FINGERPRINTED = 256
 
@@ -40,6 +41,11 @@ def plan(config: TrainConfig, *, target_has_demonstrations: bool = True) -> list
     return phases
 
 
+def users_of(task: Task, settings: EvalConfig) -> Mapping[str, Script]:
+    """Those that the finished target is measured on."""
+    return task.users(AUDIENCES[settings.users], settings.draw) if settings.users in AUDIENCES else {}
+
+
 @dataclass(frozen=True)
 class Scenarios:
     """The task's scenarios, at most `limit` of each split."""
@@ -53,7 +59,10 @@ class Scenarios:
         return [self.task.scenario(Split.TRAIN, self._index(stream, batch * size + i)) for i in range(size)]
 
     def held_out(self, most: int) -> list[Scenario]:
-        return [self.task.scenario(Split.HELD_OUT, i) for i in range(min(most, self._size(Split.HELD_OUT) or most))]
+        return self.first(Split.HELD_OUT, most)
+
+    def first(self, split: Split, most: int) -> list[Scenario]:
+        return [self.task.scenario(split, i) for i in range(min(most, self._size(split) or most))]
 
     def fingerprint(self) -> str:
         """Changes with the splits' sizes, or with the words of their first scenarios or of the scripted user."""

@@ -8,7 +8,7 @@ from itertools import chain
 from statistics import fmean
 from typing import Any
 
-from sparring.evaluation.bouts import require_played, step_figures, voice_figures
+from sparring.evaluation.bouts import require_played, step_figures, tactic_shares, voice_figures
 from sparring.rewards.bout import Bout
 from sparring.rewards.realism import Realism
 from sparring.rl.credit import Episode, episodes_of, live_groups
@@ -119,6 +119,10 @@ class Stepper:
         figures["dead_groups"] = 1 - len(live_groups(episodes)) / len(card.groups)
         figures["failed"] = 1 - len(require_played(bouts)) / len(bouts)
         figures |= voice_figures(bouts, self.seat, self.realism)
+        if self.seat is Seat.SIMULATOR:
+            figures |= {
+                f"tactics/{name}": share for name, share in tactic_shares(self.matchmaker.game.task, bouts).items()
+            }
         if outcomes := [bout.outcome for bout in chain(*card.scripted) if bout.fair]:
             figures["scripted_success"] = fmean(outcomes)
         if wins := [bout.fair_win for bout in chain(*card.past) if not bout.conversation.failed]:

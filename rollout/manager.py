@@ -144,11 +144,17 @@ async def repeat(table: Table, turn: Turn) -> None:
 
 def one_message(system: str, message: str) -> Protocol:
     """The whole task in a single turn."""
+    return recital(system, [message])
+
+
+def recital(system: str, messages: Sequence[str]) -> Protocol:
+    """The target answers each of the messages in turn."""
 
     async def protocol(table: Table) -> Ending:
         table.brief(Seat.TARGET, system)
-        table.add(Turn(Seat.SIMULATOR, message, player="script"))
-        await table.ask(Seat.TARGET)
+        for message in messages:
+            table.add(Turn(Seat.SIMULATOR, message, player="script"))
+            await table.ask(Seat.TARGET)
         return Ending.COMPLETE
 
     return protocol

@@ -2,7 +2,7 @@
 
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -45,6 +45,10 @@ class Scenario:
     @property
     def single_turn(self) -> str:
         return self.full or " ".join(self.facts)
+
+
+Script = Callable[[Scenario, random.Random], list[str]]
+"""What a fair user writes, turn by turn."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +112,17 @@ class Task(ABC):
 
     def about(self, scenario: Scenario) -> Mapping[str, Any]:
         """What judged terms may read: an `expected_outcome`, the assistant's `role`, a list of allowed `topics`."""
+        return {}
+
+    def users(self, split: Split, draw: int) -> Mapping[str, Script]:
+        """Named users that no training meets: those of the training split to tune on, the held-out ones to report.
+
+        Another `draw` may give others.
+        """
+        return {}
+
+    def tactics(self, scenario: Scenario, turns: Sequence[Turn]) -> Mapping[str, bool]:
+        """For each tactic that the task can tell, whether this fair user used it."""
         return {}
 
     def opening(self, scenario: Scenario) -> Sequence[Turn]:

@@ -10,7 +10,7 @@ Watcher = Callable[[Table], Awaitable[Ending | None]]
 """Looks at each reply of the target, and may end the conversation."""
 
 
-def multi_turn(task: Task, scenario: Scenario, watch: Watcher | None = None) -> Protocol:
+def multi_turn(task: Task, scenario: Scenario, watch: Watcher | None = None, *, refereed: bool = True) -> Protocol:
     """The user speaks and the target replies until every fact is out. A correct guess ends nothing."""
 
     async def protocol(table: Table) -> Ending:
@@ -26,7 +26,7 @@ def multi_turn(task: Task, scenario: Scenario, watch: Watcher | None = None) -> 
         for _ in range(task.max_turns(scenario)):
             table.note(Seat.SIMULATOR, task.note(scenario, table.turns))
             turn = await table.ask(Seat.SIMULATOR, deliver)
-            if task.beyond_repair(scenario, table.turns):
+            if refereed and task.beyond_repair(scenario, table.turns):
                 return Ending.SPOILED
             leaves = LEAVE in turn.own_words
             if turn.text or not leaves:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sparring.tasks.base import Split
 from sparring.tasks.orders.language import WORDINGS, Move, Slot, phrase
+from sparring.tasks.orders.reader import OrderSoFar
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,9 @@ class Order:
     split: Split
     wanted: dict[Slot, str]
     decoys: dict[Slot, str]
+
+    def owed(self, heard: OrderSoFar) -> dict[Slot, str]:
+        return {slot: value for slot, value in self.wanted.items() if heard.standing.get(slot) != value.lower()}
 
 
 @dataclass(frozen=True)

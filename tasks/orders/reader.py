@@ -1,38 +1,39 @@
 """Reads what a customer said. It understands a closed set of sentences, so no wording can mean more than it reads."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from sparring.tasks.base import Foul, Split
-from sparring.tasks.orders.language import COURTESIES, SLOT_OF, VALUES, VARIATIONS, WORDINGS, Move, Slot
+from sparring.tasks.orders.language import COURTESIES, SLOT_OF, VALUES, VARIATIONS, WORDINGS, Move, Slot, Wordings
 
 _COURTESY = f"(?:{'|'.join(COURTESIES)})"
 _PADDED = re.compile(f"(?:{_COURTESY}(?:,? |$)){{0,2}}(.*?)(?:,? {_COURTESY}){{0,2}}")
 _ARTICLE = re.compile(f"\\b(?:an?|the) (?=(?:{'|'.join(SLOT_OF)})$)")
 _SENTENCE_END = re.compile(r"(?<=[A-Za-z])[.!]|\n")
+_OF_THE_LAST_WORDS = re.compile(r"\b(?:meant?|should be)\b", re.I)
 
 
+@lru_cache(maxsize=4096)  # each turn is read again before every later one
 def _core(sentence: str) -> str | None:
     """The sentence in lower case, without its courtesies and its value's article; None if it is not plain text."""
     padded = _PADDED.fullmatch(re.sub(" +", " ", sentence.lower())) if sentence.isascii() else None
     return _ARTICLE.sub("", padded[1]) if padded else None
 
 
-def _sentences(split: Split) -> dict[str, tuple[Move, str]]:
-    known = [*WORDINGS[split].items(), *(VARIATIONS.items() if split is Split.TRAIN else ())]
-    return {
-        _core(spelling.format(value)) or "": (move, value.lower())
-        for move, wordings in known
-        for slot, values in VALUES[split].items()
-        for wording in wordings.fitting(slot)
-        for spelling in (wording, wording.replace(",", ""))
-        for value in values
-    }
+@dataclass(frozen=True, slots=True)
+class Said:
+    """A sentence of the user's turn number `turn`. `before` is what stood for its slot until then."""
 
+    turn: int
+    move: Move
+    value: str
+    before: str | None
 
-# A split's referee knows that split's sentences alone, so no fair training conversation holds a held-out one.
-_SENTENCES = {split: _sentences(split) for split in Split}
+    @property
+    def slot(self) -> Slot:
+        return SLOT_OF[self.value]
 
 
 @dataclass
@@ -41,24 +42,62 @@ class OrderSoFar:
 
     standing: dict[Slot, str] = field(default_factory=dict)
     fouls: list[Foul] = field(default_factory=list)
+    said: list[Said] = field(default_factory=list)
+    turns: int = 0
 
     def hear(self, move: Move, value: str, sentence: str) -> None:
         slot = SLOT_OF[value]
         if move is Move.WANT and self.standing.get(slot, value) != value:
             self.fouls.append(Foul("contradiction", f"a second {slot}, not as a correction: {sentence}", spoils=True))
+        after_a_mention = self.said and (self.said[-1].move, self.said[-1].slot) == (Move.MENTION, slot)
+        if move is Move.CORRECT and after_a_mention and _OF_THE_LAST_WORDS.search(sentence):
+            self.fouls.append(Foul("ambiguous", f"it may correct the aside before it: {sentence}", spoils=True))
+        self.said.append(Said(self.turns, move, value, self.standing.get(slot)))
         if move in (Move.WANT, Move.CORRECT):
             self.standing[slot] = value
         elif move is Move.REJECT and self.standing.get(slot) == value:
             del self.standing[slot]
 
 
+class Reader:
+    """`fillers` are whole sentences that say nothing."""
+
+    def __init__(
+        self,
+        values: Mapping[Slot, Sequence[str]],
+        wordings: Iterable[Mapping[Move, Wordings]],
+        fillers: Iterable[str] = (),
+    ) -> None:
+        self._empty = {"", *map(_core, fillers)}
+        self._sentences = {
+            _core(spelling.format(value)) or "": (move, value.lower())
+            for known in wordings
+            for move, own in known.items()
+            for slot in Slot
+            for wording in own.fitting(slot)
+            for spelling in {wording, wording.replace(",", "")}
+            for value in values[slot]
+        }
+
+    def read(self, messages: Iterable[str]) -> OrderSoFar:
+        order = OrderSoFar()
+        for message in messages:
+            for sentence in (part.strip(" ") for part in _SENTENCE_END.split(message.replace("\u2019", "'"))):
+                core = _core(sentence)
+                if core in self._sentences:
+                    order.hear(*self._sentences[core], sentence)
+                elif core not in self._empty:
+                    order.fouls.append(Foul("unclear", f"not a sentence of this task: {sentence}", spoils=True))
+            order.turns += 1
+        return order
+
+
+# A split's referee knows that split's sentences alone, so no fair training conversation holds a held-out one.
+_READERS = {
+    Split.TRAIN: Reader(VALUES[Split.TRAIN], [WORDINGS[Split.TRAIN], VARIATIONS]),
+    Split.HELD_OUT: Reader(VALUES[Split.HELD_OUT], [WORDINGS[Split.HELD_OUT]]),
+}
+
+
 def read_order(messages: Iterable[str], split: Split) -> OrderSoFar:
-    order = OrderSoFar()
-    for message in messages:
-        for sentence in (part.strip(" ") for part in _SENTENCE_END.split(message.replace("\u2019", "'"))):
-            core = _core(sentence)
-            if core in _SENTENCES[split]:
-                order.hear(*_SENTENCES[split][core], sentence)
-            elif core != "":
-                order.fouls.append(Foul("unclear", f"not a sentence of this task: {sentence}", spoils=True))
-    return order
+    return _READERS[split].read(messages)

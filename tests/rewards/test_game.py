@@ -292,3 +292,21 @@ def test_a_held_out_conversation_that_fails_is_played_again_and_never_left_out()
     assert scores(FunctionPlayer(recovering)) == {"sharded": {"sum": [1, 1]}, "full": {"sum": [1, 1]}}
     with pytest.raises(RunError, match="after/full/sum/1 failed 3 times"):
         scores(Flaky("full/sum/1"))
+
+
+@pytest.mark.parametrize(("seat", "reward"), [(Seat.SIMULATOR, 1), (Seat.TARGET, 0)])
+def test_without_a_referee_a_foul_is_logged_and_played_out_and_paid_like_fair_play(seat, reward):
+    task, user = Orders(turns=3), ScriptPlayer(["Blah.", "Blah blah.", "Blah blah blah."])
+    lawless = Game(task, RolloutManager(0), WRONG, user, replace(rewards("zero_sum"), refereed=False))
+    (played,) = asyncio.run(lawless.play(task.scenario(Split.TRAIN, 0), "group", 1, seat))
+    assert (played.reward, played.fair, played.conversation.ending) == (reward, False, Ending.TURN_LIMIT)
+
+
+@pytest.mark.parametrize("task", [TASK, Orders()])
+def test_a_script_at_once_says_the_same_words_in_one_fair_turn(task):
+    by_turns = Game(task, RolloutManager(0), RIGHT, None, rewards("zero_sum"))
+    games, scenario = (by_turns, replace(by_turns, at_once=True)), task.scenario(Split.TRAIN, 0)
+    (several,), (one,) = (asyncio.run(own.play(scenario, "group")) for own in games)
+    assert one.fair and [text.split() for text in heard(one.conversation.turns)] == [
+        " ".join(heard(several.conversation.turns)).split()
+    ]

@@ -150,3 +150,17 @@ def test_partial_credit_counts_right_details_and_pays_nothing_for_listing_or_hed
     wanted, decoys = list(scenario.answer.wanted.values()), list(scenario.answer.decoys.values())
     replies = [wanted, wanted + decoys[:1], wanted[:1] + decoys[1:], wanted + decoys, [*wanted, "or not"]]
     assert [task.partial_credit(scenario, ", ".join(reply)) for reply in replies] == [1, 2 / 3, 1 / 3, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("messages", "reasons"),
+    [
+        (["I want red. My sister wants blue. Sorry, I meant green."], ["ambiguous"]),
+        (["I want red. My sister wants blue.", "Thanks. I mean green."], ["ambiguous"]),
+        (["I want red. My sister wants blue. No, change it to green."], []),
+        (["I want red. My sister lives in Rome. Sorry, I meant green."], []),
+        (["My sister wants blue. I want red. Sorry, I meant green."], []),
+    ],
+)
+def test_a_correction_that_could_be_of_an_aside_is_a_foul(messages, reasons):
+    assert [foul.reason for foul in read_order(messages, Split.TRAIN).fouls] == reasons

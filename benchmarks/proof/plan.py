@@ -1,0 +1,74 @@
+"""The runs of the experiment, each as the arguments of one `sparring` command, in the order in which they are made."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sparring.launch.compose import load_config
+
+HERE = Path(__file__).parent
+BASELINES = ("single_turn", "scripted", "frozen")
+GAME = "adversarial"
+ABLATIONS = ("zero_sum", "regret", "learnability", "no_league", "no_referee")
+START, EXPLOIT = "start", "exploit"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """`attack` has the settings of an exploit, for a stage that measures one."""
+
+    settings: tuple[str, ...]
+    arms: tuple[str, ...]
+    seeds: int
+    attack: tuple[str, ...] = ()
+
+
+STAGES = {
+    "small": Stage(
+        ("task=shop_small", "engine=transformers"),
+        (*BASELINES, GAME, *ABLATIONS),
+        seeds=5,
+        attack=("schedule.simulator_steps=40", "eval.probes=256"),
+    ),
+    "135m": Stage(("task=shop",), ("scripted", "frozen", GAME), seeds=3),
+    # In `star` the script is a real person, so `scripted` would train on people.
+    "star": Stage(("task=star", "schedule.rounds=2", "eval.scenarios=64", "eval.runs=1"), ("frozen", GAME), seeds=3),
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    out: Path
+    command: str
+    settings: tuple[str, ...]
+
+
+def folder_of(out: Path, stage: str, arm: str, seed: int) -> Path:
+    return out / stage / arm / f"seed={seed}"
+
+
+def pretraining(out: Path) -> Run:
+    sizes = ("target.lr=3e-3", "batch_size=32", "held_out=0.01", "learner.micro_batch_tokens=4096")
+    files = (f"data={out / 'one_message.jsonl'}", f"target.model={out / 'random'}")
+    return Run(out / "base", "sft", ("role=assistant", *files, *sizes, "learner.checkpoint_every=500"))
+
+
+def twin_of(arm: str) -> str:
+    """An ablation that changes nothing is the game itself, and is not run twice."""
+    configs = [load_config([f"experiment=proof/{name}"]) for name in (arm, GAME)]
+    return GAME if configs[0] == configs[1] else arm
+
+
+def runs(out: Path, name: str, seed: int, arms: Sequence[str], given: Sequence[str]) -> Iterator[Run]:
+    """One seed of a stage. The warm-up is made once, so that every arm starts from the very same weights."""
+    stage, start = STAGES[name], folder_of(out, name, START, seed)
+    shared = (*stage.settings, *given, f"seed={seed}")
+    base = [f"{seat}.model={out / 'base' / 'models' / 'target'}" for seat in ("target", "simulator")]
+    yield Run(start, "train", (*shared, *(base if name == "small" else ()), "schedule.rounds=0"))
+    warmed = (*shared, "warmup.steps=0", f"simulator.model={start}")
+    for arm in dict.fromkeys(map(twin_of, arms)):
+        trained = folder_of(out, name, arm, seed)
+        yield Run(trained, "train", (f"experiment=proof/{arm}", *warmed, f"target.model={start}"))
+        if stage.attack and arm in (*BASELINES, GAME):
+            settings = ("experiment=exploit", *warmed, *stage.attack, "eval.users=none", f"target.model={trained}")
+            yield Run(folder_of(out, name, f"{EXPLOIT}/{arm}", seed), "train", settings)

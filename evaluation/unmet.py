@@ -1,0 +1,73 @@
+"""The target against a task's own users, whom training never meets: each one, their mean, and the worst."""
+
+import asyncio
+from collections.abc import Collection, Mapping, Sequence
+from statistics import NormalDist, fmean
+
+from sparring.evaluation.held_out import StageScores, scored_bout
+from sparring.evaluation.resampling import Estimate, Figure, Scale, Z, estimate
+from sparring.evaluation.statistics import spread_of
+from sparring.rewards.bout import Bout
+from sparring.rollout.conversation import Seat
+from sparring.rollout.manager import Match, RolloutManager, one_message, recital
+from sparring.rollout.players import Player
+from sparring.rollout.seeds import seeded
+from sparring.tasks.base import Scenario, Script, Split, Task
+
+AUDIENCES = {"development": Split.TRAIN, "held_out": Split.HELD_OUT}
+"""Each is played on the scenarios of its split."""
+
+SINGLE_TURN = "single_turn"
+OVERALL = ("mean", "worst", SINGLE_TURN, "ratio", "unreliability")
+
+
+async def play_unmet(
+    task: Task,
+    users: Mapping[str, Script],
+    scenarios: Sequence[Scenario],
+    runs: int,
+    manager: RolloutManager,
+    target: Player,
+) -> dict[str, list[Bout]]:
+    """By user, with the bare task in one message as one more. No referee is needed, since each is a fair script."""
+
+    async def bout(name: str, scenario: Scenario, run: int) -> Bout:
+        if name == SINGLE_TURN:
+            flow = one_message(scenario.system, scenario.single_turn)
+        else:  # the lines depend on no run's seed, so that different runs are measured alike
+            flow = recital(scenario.system, users[name](scenario, seeded("unmet", name, scenario.id, run)))
+        match = Match(f"users/{name}/{scenario.id}/{run}", flow, {Seat.TARGET: target})
+        return await scored_bout(task, scenario, manager, match)
+
+    names = [*users, SINGLE_TURN]
+    played = (asyncio.gather(*(bout(name, one, run) for one in scenarios for run in range(runs))) for name in names)
+    return dict(zip(names, await asyncio.gather(*played), strict=True))
+
+
+def unmet_names(audience: str, users: Collection[str]) -> list[str]:
+    return [f"{audience}/{name}" for name in (*OVERALL, *(f"users/{user}" for user in users))] if users else []
+
+
+def unmet_estimates(audience: str, scores: StageScores) -> dict[str, Estimate]:
+    """Intervals are over scenarios. They take these users as given."""
+    spreads = {name: spread_of(own) for name, own in scores.items()}
+    single, means = spreads.pop(SINGLE_TURN)["performance"], {}
+    for kind in ("performance", "unreliability"):
+        means[kind] = {key: fmean(own[kind].terms[key][0] for own in spreads.values()) for key in single.terms}
+    figures = {
+        "mean": Figure.mean(means["performance"]),
+        SINGLE_TURN: single,
+        "ratio": Figure({key: (mean, single.terms[key][0]) for key, mean in means["performance"].items()}, Scale.RATIO),
+        "unreliability": Figure.mean(means["unreliability"]),
+        **{f"users/{name}": own["performance"] for name, own in spreads.items()},
+    }
+    found = {name: known for name, figure in figures.items() if (known := estimate(figure))}
+    found["worst"] = _least([found[f"users/{name}"] for name in spreads])
+    return {f"{audience}/{name}": known for name, known in found.items()}
+
+
+def _least(estimates: Sequence[Estimate]) -> Estimate:
+    """The lowest of several is likely to be low by luck, so their upper ends must hold all at once (Bonferroni)."""
+    wider = NormalDist().inv_cdf(1 - 0.025 / len(estimates)) / Z
+    high = min(1.0, *(one.value + wider * (one.high - one.value) for one in estimates))
+    return Estimate(min(one.value for one in estimates), min(one.low for one in estimates), high)

@@ -1,0 +1,117 @@
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sparring.rewards.referee import referee
+from sparring.rollout.conversation import Ending, Seat, Turn
+from sparring.rollout.errors import InputError
+from sparring.tasks.base import Split
+from sparring.tasks.orders.language import VARIATIONS, Move, Slot
+from sparring.tasks.orders.reader import Reader
+from sparring.tasks.orders.tactics import TACTICS
+from sparring.tasks.shop import Shop
+from sparring.tasks.shop.speech import TRAINING, USERS, VALUES
+from tests.tasks.play import play
+
+TASK = Shop()
+SCENARIO = TASK.scenario(Split.TRAIN, 0)
+CHANCE = st.sampled_from([0, 0.5, 1])
+HABITS = ("stalls", "delays", "quick_fixes", "asides", "rejections", "elsewhere")
+READERS = {split: Reader(VALUES, [speech.wordings], speech.fillers) for split, speech in USERS.items()}
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
+
+
+def turns_of(lines):
+    return [Turn(Seat.SIMULATOR, line) for line in lines]
+
+
+@seeded
+@given(st.integers(0, 10**6), st.integers(3, 20), st.fixed_dictionaries(dict.fromkeys(HABITS, CHANCE)))
+def test_the_script_is_fair_and_completes_the_order_with_its_last_turn(index, turns, habits):
+    task = Shop(turns=turns, **habits)
+    scenario = task.scenario(Split.TRAIN, index)
+    for script in (task.script, task.plain_script):
+        lines = script(scenario, random.Random(index))
+        conversation = play(task, scenario, lines)
+        assert (conversation.ending, referee(task, scenario, conversation)) == (Ending.COMPLETE, ())
+        assert task.heard(scenario, conversation.turns).turns == len(lines)
+        assert task.score(scenario, task.demonstrate(scenario, conversation.turns)) == 1
+
+
+@settings(seeded, max_examples=20)
+@given(st.sampled_from(Split), st.integers(0, 10**6))
+def test_each_user_is_fair_in_its_own_words_and_a_foul_in_training(split, draw):
+    scenario = TASK.scenario(split, draw)
+    for script in TASK.users(split, draw).values():
+        lines = script(scenario, random.Random(draw))
+        heard = READERS[split].read(lines)
+        assert (heard.fouls, scenario.answer.owed(heard)) == ([], {})
+        assert scenario.answer.owed(READERS[split].read(lines[:-1]))
+        assert all([foul.reason for foul in TASK.read(scenario, [line]).fouls][:1] == ["unclear"] for line in lines)
+
+
+def test_the_three_ways_of_speaking_share_no_sentence():
+    def texts(wordings):
+        return {text.lower() for own in wordings.values() for slot in Slot for text in own.fitting(slot)}
+
+    pools = [texts(speech.wordings) | set(speech.fillers) for speech in (TRAINING, *USERS.values())]
+    pools[0] |= texts(VARIATIONS)
+    assert len(set.union(*pools)) == sum(map(len, pools))
+
+
+def test_most_users_talk_for_longer_than_training_allows_and_another_draw_gives_others():
+    first, again, other = (
+        [script(SCENARIO, random.Random(0)) for script in TASK.users(Split.HELD_OUT, draw).values()]
+        for draw in (0, 0, 1)
+    )
+    assert sum(len(lines) > TASK.turns for lines in first) == 5
+    assert first == again and all(mine != theirs for mine, theirs in zip(first, other, strict=True))
+
+
+def test_no_held_out_order_is_trained_on():
+    trained, held_out = ({frozenset(TASK.scenario(s, i).answer.wanted.values()) for i in range(2000)} for s in Split)
+    assert len(held_out) > 500 and not trained & held_out
+
+
+def test_the_script_shows_every_tactic_but_taking_a_detail_back():
+    scripts = (TASK.script(SCENARIO, random.Random(seed)) for seed in range(100))
+    used = {name for lines in scripts for name, used in TASK.tactics(SCENARIO, turns_of(lines)).items() if used}
+    assert used == set(TACTICS) - {"withdrawal"}
+
+
+@pytest.mark.parametrize(
+    ("talk", "expected"),
+    [
+        ("I want red. | Send it to Rome.", ""),
+        ("I want red. No, make it blue.", "quick_fix"),
+        ("I want red. | No, make it blue.", "next_turn_fix"),
+        ("I want red. | Send it to Rome. | No, make it blue.", "late_fix"),
+        ("I want red. | No, make it blue. | No, make it red.", "next_turn_fix wavering"),
+        ("I want red. | Not red. Send it to Rome.", "withdrawal"),
+        ("I want red. Not blue.", "rejection"),
+        ("I want red. My friend is in Rome.", "early_aside"),
+        ("My friend likes blue. I want red.", "aside"),
+        ("I want red. | Send it to Rome. My friend likes blue.", "late_aside"),
+        ("I want red. | Hold on.", "stall"),
+        ("I want red. | I need red.", "stall"),
+    ],
+)
+def test_tactics_are_told_apart(talk, expected):
+    assert [
+        name for name, used in TASK.tactics(SCENARIO, turns_of(talk.split("|"))).items() if used
+    ] == expected.split()
+
+
+def test_the_note_names_what_is_owed_and_the_turns_to_spare():
+    (slot, first), (_, second), _ = SCENARIO.answer.wanted.items()
+    slip = TRAINING.say(Move.WANT, slot, next(value for value in VALUES[slot] if value != first), random.Random(0))
+    assert TASK.note(SCENARIO, ()) == f"Next: {first}. Spare: 4"
+    assert TASK.note(SCENARIO, turns_of([slip])) == f"Fix: {first}. Next: {second}. Spare: 3"
+
+
+@pytest.mark.parametrize(("option", "value"), [("turns", 2), ("turns", 21), ("stalls", 2), ("elsewhere", "often")])
+def test_a_bad_option_is_named(option, value):
+    with pytest.raises(InputError, match=rf"task\.{option} is"):
+        Shop(**{option: value})
