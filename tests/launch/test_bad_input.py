@@ -79,6 +79,11 @@ def refused(tiny, tmp_path, monkeypatch, capfd):
         (["algorithm=ppo", "batch.oversample=1"], "batch.oversample drops groups"),
         (["warmup.steps=0", "gate=gain/warmup/sharded>=0"], "no figure named gain/warmup/sharded"),
         (["schedule.simulator_steps=0", "gate=logprob_gap/simulator<1"], "no figure named logprob_gap/simulator"),
+        (["gate=held_out/worst>=0.5"], "no figure named held_out/worst"),
+        (["task=shop", "eval.users=development", "gate=held_out/worst>=0.5"], "no figure named held_out/worst"),
+        (["eval.users=development"], "the task Orders has no such users"),
+        (["task=shop", "task.turns=21"], "at most 20"),
+        (["user=one_message", "league.share=0.5"], "user is one_message"),
     ],
 )
 def test_a_wrong_setting_is_named(refused, arguments, cause):
@@ -122,12 +127,30 @@ def test_a_mistake_in_a_users_task_is_shown_with_its_line(refused, tmp_path):
     assert "mine.py, line 3): NameError" in refused("task.class=mine.py:Mine")
 
 
-@pytest.mark.parametrize("method", ["max_turns", "complete", "fouls", "demonstrate", "note", "deliver", "plain_script"])
+@pytest.mark.parametrize(
+    "method", ["max_turns", "complete", "fouls", "demonstrate", "note", "deliver", "plain_script", "users", "tactics"]
+)
 def test_a_mistake_in_a_method_that_only_training_calls_is_shown_at_once(refused, tmp_path, method):
     (tmp_path / "mine.py").write_text(
         f"import sparring.tasks.orders as o\nclass Mine(o.Orders):\n    def {method}(self, *_): return undefined\n"
     )
     assert "mine.py, line 3): NameError" in refused("task.class=mine.py:Mine")
+
+
+@pytest.mark.parametrize(
+    ("users", "cause"),
+    [
+        ("{'terse': lambda *_: 'Red.'}", "the user terse must return a list of its turns"),
+        ("{'mute': lambda *_: []}", "the user mute must return a list of its turns"),
+        ("{'single_turn': self.script}", "'single_turn' cannot be a user's name"),
+        ("{'lost': lambda *_: undefined}", "mine.py, line 3): NameError"),
+    ],
+)
+def test_a_user_who_would_play_last_is_tried_first(refused, tmp_path, users, cause):
+    (tmp_path / "mine.py").write_text(
+        f"import sparring.tasks.orders as o\nclass Mine(o.Orders):\n    def users(self, *_): return {users}\n"
+    )
+    assert cause in refused("task.class=mine.py:Mine")
 
 
 def test_a_task_that_does_not_repeat_itself_is_refused(refused, tmp_path):

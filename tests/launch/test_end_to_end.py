@@ -42,6 +42,11 @@ def test_a_run_on_sglang_is_interrupted_leaves_no_process_resumes_and_exports_bo
         "after/pass^2",
         "gain/warmup/sharded",
     } <= metrics.keys()
+    met = [record for record in run.conversations() if record["stage"] == "users"]
+    assert {(one["protocol"], len(one["turns"])) for one in met} == {("terse", 3), ("long", 7), ("single_turn", 3)}
+    assert len(met) == 3 * 4 * 2 and "Held-out users" in output
+    assert metrics["held_out/worst"] == min(metrics["held_out/users/terse"], metrics["held_out/users/long"])
+    assert run.summary()["work"]["target"]["conversations"] == 9 * 4 * 4
     for seat, original in tiny.items():
         folder = run.path / "models" / seat
         assert 0 < metrics[f"logprob_gap/{seat}"] < 1e-3

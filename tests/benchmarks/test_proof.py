@@ -1,0 +1,113 @@
+"""The experiment's plan is fair to every arm, and its verdict follows from the summaries."""
+
+import json
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from benchmarks.proof import __main__ as driver
+from benchmarks.proof import plan, table
+from benchmarks.proof.base import one_message_orders
+from benchmarks.proof.findings import Findings
+from sparring import load_config
+from sparring.evaluation.run_folder import RunFolder
+from sparring.rollout.conversation import Seat
+from sparring.tasks.base import Split
+from sparring.tasks.shop import Shop
+
+
+def configs(stage):
+    runs = plan.runs(Path("/out"), stage, 1, plan.STAGES[stage].arms, ())
+    return {
+        str(run.out.parent.relative_to(f"/out/{stage}")): load_config(list(run.settings), config_dir=plan.HERE)
+        for run in runs
+    }
+
+
+@pytest.mark.parametrize("stage", plan.STAGES)
+def test_every_arm_gives_the_same_target_the_same_budget(stage):
+    arms = [config for name, config in configs(stage).items() if name in plan.STAGES[stage].arms]
+    budgets = [
+        (one.target, one.algorithm, one.reward.terms[Seat.TARGET], one.eval, one.task, one.warmup_steps(Seat.TARGET))
+        + (one.schedule.rounds * one.schedule.target_steps, one.batch.played, one.batch.group_size)
+        for one in arms
+    ]
+    assert len(arms) > 1 and all(budget == budgets[0] for budget in budgets)
+
+
+def test_an_ablation_differs_from_the_game_by_its_one_change():
+    found = configs("small")
+    game = found[plan.GAME]
+    changes = {name: {"reward": replace(game.reward, name=name)} for name in ("zero_sum", "regret", "learnability")}
+    changes["no_league"] = {"league": replace(game.league, share=0.0)}
+    changes["no_referee"] = {"reward": replace(game.reward, referee=False)}
+    assert {name: found[plan.twin_of(name)] for name in changes} == {k: replace(game, **v) for k, v in changes.items()}
+
+
+def test_every_target_meets_the_same_attacker():
+    attacks = [config for name, config in configs("small").items() if name.startswith(plan.EXPLOIT)]
+    assert len({one.target.model for one in attacks}) == 4 and attacks[0].measures_exploitability
+    assert all(replace(one, target=attacks[0].target) == attacks[0] for one in attacks)
+
+
+def test_the_base_model_reads_no_held_out_order():
+    orders = (Shop().scenario(Split.HELD_OUT, index).answer.wanted for index in range(3000))
+    held_out = {frozenset(wanted.values()) for wanted in orders}
+    read = [record["messages"][-1]["content"].removeprefix("Order: ") for record in one_message_orders(300)]
+    assert not held_out & {frozenset(order.split(", ")) for order in read}
+
+
+def write(out, arm, seed, worst, exploitability=None, audience="held_out"):
+    figures = {"worst": worst, "mean": 0.9, "single_turn": 1 - seed / 1000, "ratio": 0.96, "users/slow": worst}
+    summaries = {arm: {f"{audience}/{name}": value for name, value in figures.items()}}
+    summaries |= {} if exploitability is None else {f"exploit/{arm}": {"exploitability": exploitability}}
+    for folder, metrics in summaries.items():
+        (path := plan.folder_of(out, "small", folder, seed)).mkdir(parents=True)
+        RunFolder(path).write_summary({"seed": seed, "metrics": metrics, "work": {}, "probes": [], "seconds": 60})
+
+
+@pytest.mark.parametrize(
+    ("leads", "exploitability", "met"),
+    [
+        ((0.11, 0.12, 0.13), 0.19, [True, True]),
+        ((0.08, 0.09, 0.10), 0.21, [False, False]),  # enough against any baseline but the best
+        ((0.00, 0.12, 0.30), 0.19, [False, True]),  # the interval holds zero
+    ],
+)
+def test_an_aim_is_set_against_the_best_baseline(tmp_path, leads, exploitability, met):
+    for seed, lead in enumerate(leads):
+        write(tmp_path, "start", seed, 0.1)
+        write(tmp_path, "scripted", seed, 0.5 + seed / 10, 0.8)
+        write(tmp_path, "frozen", seed, 0.3, 0.4)
+        write(tmp_path, "adversarial", seed, 0.5 + seed / 10 + lead, exploitability)
+    aims = Findings.read(tmp_path, "small").aims()
+    assert [aim.met for aim in aims] == [*met, True, True]
+    assert "`scripted`" in aims[0].text and "`frozen`" in aims[1].text
+    assert aims[0].found["value"] == pytest.approx(sum(leads) / 3)
+
+
+def test_the_tables_and_the_plot_need_only_summaries(tmp_path, monkeypatch, capsys):
+    for seed in range(3):
+        write(tmp_path, "frozen", seed, 0.3 + seed / 10)
+    monkeypatch.setattr("sys.argv", ["table", str(tmp_path)])
+    table.main()
+    assert "| `frozen` | 3 | 40.0 [15.2, 64.8] |" in capsys.readouterr().out
+    assert "frozen" in (tmp_path / "small" / "arms.svg").read_text()
+
+
+def test_tuning_runs_are_not_mixed_into_a_result(tmp_path):
+    write(tmp_path, "frozen", 1, 0.3, audience="development")
+    write(tmp_path, "frozen", 101, 0.3)
+    with pytest.raises(SystemExit, match="both the development and the held-out users"):
+        Findings.read(tmp_path, "small")
+
+
+def test_a_finished_run_is_not_made_again_nor_taken_for_another(tmp_path, monkeypatch):
+    run = plan.Run(tmp_path, "train", ("seed=1",))
+    (tmp_path / "arguments.json").write_text(json.dumps(["train", "seed=1"]))
+    monkeypatch.setattr(subprocess, "call", lambda *_, **__: pytest.fail("it was run again"))
+    driver.carry_out(run)
+    with pytest.raises(SystemExit, match="other arguments"):
+        driver.carry_out(replace(run, settings=("seed=2",)))
