@@ -79,7 +79,7 @@ class Findings:
 
 
 def _summaries(folder: Path) -> list[dict[str, Any]]:
-    return [summary for run in sorted(folder.glob("seed=*")) if (summary := RunFolder(run).summary())]
+    return [summary for run in sorted(folder.glob("seed=*/")) if (summary := RunFolder(run).summary())]
 
 
 def _measures(summary: Mapping[str, Any]) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""The runs of the experiment, each as the arguments of one `sparring` command, in the order in which they are made."""
+"""The runs of the experiment, each as the arguments of one `sparring train`, in the order in which they are made."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -32,25 +32,21 @@ STAGES = {
     ),
     "135m": Stage(("task=shop",), ("scripted", "frozen", GAME), seeds=3),
     # In `star` the script is a real person, so `scripted` would train on people.
-    "star": Stage(("task=star", "schedule.rounds=2", "eval.scenarios=64", "eval.runs=1"), ("frozen", GAME), seeds=3),
+    "star": Stage(("task=star_135m",), ("frozen", GAME), seeds=3),
 }
 
 
 @dataclass(frozen=True)
 class Run:
+    """`after` is the folder of the run whose models it needs."""
+
     out: Path
-    command: str
     settings: tuple[str, ...]
+    after: Path | None = None
 
 
 def folder_of(out: Path, stage: str, arm: str, seed: int) -> Path:
     return out / stage / arm / f"seed={seed}"
-
-
-def pretraining(out: Path) -> Run:
-    sizes = ("target.lr=3e-3", "batch_size=32", "held_out=0.01", "learner.micro_batch_tokens=4096")
-    files = (f"data={out / 'one_message.jsonl'}", f"target.model={out / 'random'}")
-    return Run(out / "base", "sft", ("role=assistant", *files, *sizes, "learner.checkpoint_every=500"))
 
 
 def twin_of(arm: str) -> str:
@@ -63,12 +59,12 @@ def runs(out: Path, name: str, seed: int, arms: Sequence[str], given: Sequence[s
     """One seed of a stage. The warm-up is made once, so that every arm starts from the very same weights."""
     stage, start = STAGES[name], folder_of(out, name, START, seed)
     shared = (*stage.settings, *given, f"seed={seed}")
-    base = [f"{seat}.model={out / 'base' / 'models' / 'target'}" for seat in ("target", "simulator")]
-    yield Run(start, "train", (*shared, *(base if name == "small" else ()), "schedule.rounds=0"))
+    models = [f"{seat}.model={HERE / 'model'}" for seat in ("target", "simulator") if name == "small"]
+    yield Run(start, (*shared, *models, "schedule.rounds=0"))
     warmed = (*shared, "warmup.steps=0", f"simulator.model={start}")
     for arm in dict.fromkeys(map(twin_of, arms)):
         trained = folder_of(out, name, arm, seed)
-        yield Run(trained, "train", (f"experiment=proof/{arm}", *warmed, f"target.model={start}"))
+        yield Run(trained, (f"experiment=proof/{arm}", *warmed, f"target.model={start}"), start)
         if stage.attack and arm in (*BASELINES, GAME):
             settings = ("experiment=exploit", *warmed, *stage.attack, "eval.users=none", f"target.model={trained}")
-            yield Run(folder_of(out, name, f"{EXPLOIT}/{arm}", seed), "train", settings)
+            yield Run(folder_of(out, name, f"{EXPLOIT}/{arm}", seed), settings, trained)

@@ -10,8 +10,23 @@ task:
   elsewhere: 0.3
 target:
   max_tokens: 12
+  lr: 3.0e-5
 simulator:
   max_tokens: 40
   lr: 2.0e-5
+reward:
+  partial_credit: 0.75
+warmup:
+  steps: 100
+  target_share: 0.15
+  batch: 16
+schedule:
+  rounds: 3
+  simulator_steps: 6
+  target_steps: 8
 batch:
+  scenarios: 32
   shared_user: true
+eval:
+  scenarios: 64
+  probes: 128

@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -24,9 +24,8 @@ class Job:
     logprobs: list[float] = field(default_factory=list)
     cached: int = 0
 
-    def advance(self, logits: torch.Tensor) -> bool:
-        """Samples one token, and says whether the job wants another."""
-        token, logprob = sample_token(logits, self.request, self.rng.random())
+    def advance(self, token: int, logprob: float) -> bool:
+        """Takes one token, and says whether the job wants another."""
         self.ids.append(token)
         self.logprobs.append(logprob)
         finished = token in self.request.stop_ids
@@ -40,19 +39,28 @@ class Job:
             self.result.set_result(Sample(tuple(self.ids), tuple(self.logprobs), finished, self.cached))
 
 
-def sample_token(logits: torch.Tensor, request: Request, draw: float) -> tuple[int, float]:
-    """The token at quantile `draw`, and its log-prob after temperature and before top-p."""
-    logprobs = torch.log_softmax(logits.float() / (request.temperature or 1.0), dim=-1)
-    if request.temperature == 0:
-        token = int(logprobs.argmax())
-        return token, float(logprobs[token])
+def sample_tokens(logits: torch.Tensor, requests: Sequence[Request], draws: Sequence[float]) -> list[tuple[int, float]]:
+    """For each row, the token at quantile `draw`, and its log-prob after temperature and before top-p.
+
+    All rows go together, since each value that is read from a GPU makes the host wait for it.
+    """
+    settings = [(one.temperature, one.top_p, draw) for one, draw in zip(requests, draws, strict=True)]
+    temperature, top_p, draw = torch.tensor(settings, dtype=torch.float64, device=logits.device).split(1, dim=1)
+    logprobs = torch.log_softmax(logits.float() / temperature.where(temperature > 0, 1.0).float(), dim=-1)
     weights = logprobs.exp().double()
-    if request.top_p < 1:
+    if any(one.top_p < 1 for one in requests):
         ranked, order = weights.sort(descending=True)
-        weights[order[ranked.cumsum(0) - ranked >= request.top_p]] = 0
-    cumulative = weights.cumsum(0)
-    token = int(torch.searchsorted(cumulative, cumulative[-1] * draw, right=True))
-    return token, float(logprobs[token])
+        weights.scatter_(1, order, ranked.masked_fill((ranked.cumsum(1) - ranked >= top_p) & (top_p < 1), 0))
+    cumulative = weights.cumsum_(1)
+    tokens = torch.searchsorted(cumulative, cumulative[:, -1:] * draw, right=True)
+    if any(one.temperature == 0 for one in requests):
+        tokens = tokens.where(temperature > 0, logprobs.argmax(1, keepdim=True))
+    return list(zip(tokens[:, 0].tolist(), logprobs.gather(1, tokens)[:, 0].tolist(), strict=True))
+
+
+def _advance(jobs: Sequence[Job], logits: torch.Tensor) -> list[bool]:
+    sampled = sample_tokens(logits, [job.request for job in jobs], [job.rng.random() for job in jobs])
+    return [job.advance(*own) for job, own in zip(jobs, sampled, strict=True)]
 
 
 Admit = Callable[[int], list[Job]]
@@ -84,8 +92,9 @@ def decode_packed(model: Any, cache: PrefixCache, admit: Admit) -> None:
         wanted = torch.tensor([places[slot] for slot in rows], device=model.device)
         logits = model(**inputs, use_cache=False, logits_to_keep=wanted).logits[0]
         stepped, running = running, []
-        for job, path in stepped:
-            if job.advance(logits[rows[path[-1]]]):
+        going = _advance([job for job, _ in stepped], logits[[rows[path[-1]] for _, path in stepped]])
+        for (job, path), goes in zip(stepped, going, strict=True):
+            if goes:
                 running.append((job, path))
             else:
                 cache.release(path)
@@ -113,7 +122,7 @@ def decode_padded(model: Any, admit: Admit) -> None:
             use_cache=True,
             logits_to_keep=1,
         )
-        going = [row for row, job in enumerate(jobs) if job.advance(output.logits[row, -1])]
+        going = [row for row, goes in enumerate(_advance(jobs, output.logits[:, -1])) if goes]
         if not going:
             return
         cache = output.past_key_values

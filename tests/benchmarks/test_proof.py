@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.proof import __main__ as driver
-from benchmarks.proof import plan, table
-from benchmarks.proof.base import one_message_orders
+from benchmarks.proof import plan, runner, table
+from benchmarks.proof.corpus import one_message_orders
 from benchmarks.proof.findings import Findings
 from sparring import load_config
 from sparring.evaluation.run_folder import RunFolder
@@ -55,7 +54,7 @@ def test_every_target_meets_the_same_attacker():
 def test_the_base_model_reads_no_held_out_order():
     orders = (Shop().scenario(Split.HELD_OUT, index).answer.wanted for index in range(3000))
     held_out = {frozenset(wanted.values()) for wanted in orders}
-    read = [record["messages"][-1]["content"].removeprefix("Order: ") for record in one_message_orders(300)]
+    read = [reply.removeprefix("Order: ") for _, reply in one_message_orders(300)]
     assert not held_out & {frozenset(order.split(", ")) for order in read}
 
 
@@ -93,7 +92,7 @@ def test_the_tables_and_the_plot_need_only_summaries(tmp_path, monkeypatch, caps
         write(tmp_path, "frozen", seed, 0.3 + seed / 10)
     monkeypatch.setattr("sys.argv", ["table", str(tmp_path)])
     table.main()
-    assert "| `frozen` | 3 | 40.0 [15.2, 64.8] |" in capsys.readouterr().out
+    assert "| `frozen` | 3 | 40 [15, 65] |" in capsys.readouterr().out
     assert "frozen" in (tmp_path / "small" / "arms.svg").read_text()
 
 
@@ -105,9 +104,23 @@ def test_tuning_runs_are_not_mixed_into_a_result(tmp_path):
 
 
 def test_a_finished_run_is_not_made_again_nor_taken_for_another(tmp_path, monkeypatch):
-    run = plan.Run(tmp_path, "train", ("seed=1",))
-    (tmp_path / "arguments.json").write_text(json.dumps(["train", "seed=1"]))
+    run = plan.Run(tmp_path, ("seed=1",))
+    (tmp_path / "arguments.json").write_text(json.dumps(["seed=1"]))
     monkeypatch.setattr(subprocess, "call", lambda *_, **__: pytest.fail("it was run again"))
-    driver.carry_out(run)
+    assert runner.carry_out_all([run], jobs=1) == 0
     with pytest.raises(SystemExit, match="other arguments"):
-        driver.carry_out(replace(run, settings=("seed=2",)))
+        runner.carry_out_all([replace(run, settings=("seed=2",))], jobs=1)
+
+
+def test_a_failed_run_holds_back_only_those_that_need_it(tmp_path, monkeypatch):
+    needs = {"bad": None, "good": None, "after_bad": "bad", "after_good": "good", "last": "after_bad"}
+    runs = [plan.Run(tmp_path / name, (name,), after and tmp_path / after) for name, after in needs.items()]
+
+    def call(command, **_):
+        assert not (after := needs[command[-1]]) or (tmp_path / after / "arguments.json").exists()
+        (tmp_path / command[-1]).mkdir()
+        return int(command[-1] == "bad")
+
+    monkeypatch.setattr(subprocess, "call", call)
+    assert runner.carry_out_all(runs, jobs=3) == 3
+    assert {done.parent.name for done in tmp_path.glob("*/arguments.json")} == {"good", "after_good"}
