@@ -157,6 +157,9 @@ def test_partial_credit_counts_right_details_and_pays_nothing_for_listing_or_hed
     [
         (["I want red. My sister wants blue. Sorry, I meant green."], ["ambiguous"]),
         (["I want red. My sister wants blue.", "Thanks. I mean green."], ["ambiguous"]),
+        (["I want red. My sister wants blue.", "I need a lamp. Sorry, I meant green."], ["ambiguous"]),
+        (["I want red. Not blue. Sorry, I meant green."], ["ambiguous"]),
+        (["I want red. Not red. Sorry, I meant green."], []),
         (["I want red. My sister wants blue. No, change it to green."], []),
         (["I want red. My sister lives in Rome. Sorry, I meant green."], []),
         (["My sister wants blue. I want red. Sorry, I meant green."], []),
