@@ -28,7 +28,7 @@ from sparring.tasks.shop.shopper import Shopper
 from sparring.tasks.shop.speech import TRAINING, USERS
 from tests.tiny import CHATML
 
-ORDERS, CONVERSATIONS = 200_000, 40_000
+ORDERS, CONVERSATIONS = 100_000, 20_000
 
 _FIRST = 2**32  # beyond the scenarios of any run
 _SHOPPERS = [

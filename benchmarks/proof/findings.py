@@ -1,15 +1,13 @@
-"""The experiment's measures and its verdict, from the runs' summaries alone."""
+"""The experiment's verdict."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import fmean
 from typing import Any, Self
 
-from benchmarks.proof.plan import BASELINES, EXPLOIT, GAME, STAGES, START, twin_of
+from benchmarks.proof.figures import KEYS, Row
+from benchmarks.proof.plan import BASELINES, GAME, START
 from sparring.evaluation.ablation import over_seeds
-from sparring.evaluation.run_folder import RunFolder
-from sparring.evaluation.unmet import AUDIENCES
 
 LEAD, EXPLOITABILITY, RATIO = 0.10, 0.5, 0.95
 
@@ -33,20 +31,14 @@ class Findings:
     audience: str
 
     @classmethod
-    def read(cls, out: Path, stage: str) -> Self:
+    def from_rows(cls, rows: Sequence[Row]) -> Self:
+        if len(audiences := {row["audience"] for row in rows}) > 1:
+            raise SystemExit("a stage has runs on both the development and the held-out users")
         figures: dict[str, dict[str, dict[int, float]]] = {}
-        audiences = set()
-        for arm in (START, *STAGES[stage].arms):
-            folder = arm if arm == START else twin_of(arm)
-            for summary in _summaries(out / stage / folder):
-                audiences |= {name for name in AUDIENCES if f"{name}/worst" in summary["metrics"]}
-                for name, value in _measures(summary).items():
-                    figures.setdefault(arm, {}).setdefault(name, {})[summary["seed"]] = value
-            for summary in _summaries(out / stage / EXPLOIT / folder) if arm in figures else ():
-                figures[arm].setdefault("exploitability", {})[summary["seed"]] = summary["metrics"]["exploitability"]
-        if len(audiences) > 1:
-            raise SystemExit(f"{out / stage} has runs on both the development and the held-out users")
-        return cls(figures, audiences.pop() if audiences else "people")
+        for row in rows:
+            for name in (name for name in row if name not in KEYS):
+                figures.setdefault(row["arm"], {}).setdefault(name, {})[int(row["seed"])] = row[name]
+        return cls(figures, audiences.pop())
 
     def of(self, arm: str, measure: str) -> BySeed:
         return self.figures.get(arm, {}).get(measure, {})
@@ -76,17 +68,3 @@ class Findings:
         ours, theirs = self.of(GAME, measure), self.of(rival, measure)
         changes = [ours[seed] - theirs[seed] for seed in ours if seed in theirs]
         return over_seeds(changes) if changes else None
-
-
-def _summaries(folder: Path) -> list[dict[str, Any]]:
-    return [summary for run in sorted(folder.glob("seed=*/")) if (summary := RunFolder(run).summary())]
-
-
-def _measures(summary: Mapping[str, Any]) -> dict[str, float]:
-    metrics, work, probe = summary["metrics"], summary["work"], (summary["probes"] or [{}])[-1]
-    found = {name.partition("/")[2]: value for name, value in metrics.items() if name.partition("/")[0] in AUDIENCES}
-    found = found or {"people": metrics["after/sharded/performance"], "single_turn": metrics["after/full/performance"]}
-    found |= {name: probe[name] for name in ("fair", "fair_wins", "diversity", "realism") if name in probe}
-    found |= {f"tactics/{name}": share for name, share in probe.get("tactics", {}).items()}
-    found |= {f"{seat}/{name}": own[name] for seat, own in work.items() for name in ("updates", "conversations")}
-    return found | {"minutes": summary["seconds"] / 60}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sparring.launch.compose import load_config
+from sparring.rollout.conversation import Seat
 
 HERE = Path(__file__).parent
 BASELINES = ("single_turn", "scripted", "frozen")
@@ -59,7 +60,7 @@ def runs(out: Path, name: str, seed: int, arms: Sequence[str], given: Sequence[s
     """One seed of a stage. The warm-up is made once, so that every arm starts from the very same weights."""
     stage, start = STAGES[name], folder_of(out, name, START, seed)
     shared = (*stage.settings, *given, f"seed={seed}")
-    models = [f"{seat}.model={HERE / 'model'}" for seat in ("target", "simulator") if name == "small"]
+    models = [f"{seat}.model={HERE / 'models' / seat}" for seat in Seat if name == "small"]
     yield Run(start, (*shared, *models, "schedule.rounds=0"))
     warmed = (*shared, "warmup.steps=0", f"simulator.model={start}")
     for arm in dict.fromkeys(map(twin_of, arms)):

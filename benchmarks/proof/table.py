@@ -1,4 +1,4 @@
-"""Prints the experiment's tables, and draws each stage's plot into its folder."""
+"""Prints the experiment's tables, and puts each stage's plot and figures.csv into its folder."""
 
 import argparse
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,6 +8,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 
+from benchmarks.proof import figures
 from benchmarks.proof.findings import Findings
 from benchmarks.proof.plan import GAME, STAGES
 from sparring.evaluation.ablation import over_seeds
@@ -78,10 +79,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.proof.table", description=__doc__)
     parser.add_argument("out", type=Path)
     out = parser.parse_args().out
-    stages = {stage: found for stage in STAGES if (found := Findings.read(out, stage)).figures}
+    stages = {stage: rows for stage in STAGES if (rows := figures.read(out, stage))}
     if not stages:
         parser.error(f"{out} has no finished run of `python -m benchmarks.proof`")
-    for stage, found in stages.items():
+    for stage, rows in stages.items():
+        found = Findings.from_rows(rows)
+        figures.write(rows, out / stage / figures.FILE)
         print(f"## {stage}, {found.audience}", *tables(found), sep="\n\n", end="\n\n")
         draw(found, out / stage / "arms.svg")
 

@@ -1,13 +1,14 @@
 """The experiment's plan is fair to every arm, and its verdict follows from the summaries."""
 
 import json
+import shutil
 import subprocess
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from benchmarks.proof import plan, runner, table
+from benchmarks.proof import figures, plan, runner, table
 from benchmarks.proof.corpus import one_message_orders
 from benchmarks.proof.findings import Findings
 from sparring import load_config
@@ -29,8 +30,11 @@ def configs(stage):
 def test_every_arm_gives_the_same_target_the_same_budget(stage):
     arms = [config for name, config in configs(stage).items() if name in plan.STAGES[stage].arms]
     budgets = [
-        (one.target, one.algorithm, one.reward.terms[Seat.TARGET], one.eval, one.task, one.warmup_steps(Seat.TARGET))
-        + (one.schedule.rounds * one.schedule.target_steps, one.batch.played, one.batch.group_size)
+        (
+            (one.target, one.algorithm, one.reward.terms[Seat.TARGET], one.eval, one.task),
+            (one.warmup_steps(Seat.TARGET), one.schedule.rounds * one.schedule.target_steps),
+            (one.batch.played, one.batch.group_size),
+        )
         for one in arms
     ]
     assert len(arms) > 1 and all(budget == budgets[0] for budget in budgets)
@@ -59,8 +63,8 @@ def test_the_base_model_reads_no_held_out_order():
 
 
 def write(out, arm, seed, worst, exploitability=None, audience="held_out"):
-    figures = {"worst": worst, "mean": 0.9, "single_turn": 1 - seed / 1000, "ratio": 0.96, "users/slow": worst}
-    summaries = {arm: {f"{audience}/{name}": value for name, value in figures.items()}}
+    found = {"worst": worst, "mean": 0.9, "single_turn": 1 - seed / 1000, "ratio": 0.96, "users/slow": worst}
+    summaries = {arm: {f"{audience}/{name}": value for name, value in found.items()}}
     summaries |= {} if exploitability is None else {f"exploit/{arm}": {"exploitability": exploitability}}
     for folder, metrics in summaries.items():
         (path := plan.folder_of(out, "small", folder, seed)).mkdir(parents=True)
@@ -81,7 +85,7 @@ def test_an_aim_is_set_against_the_best_baseline(tmp_path, leads, exploitability
         write(tmp_path, "scripted", seed, 0.5 + seed / 10, 0.8)
         write(tmp_path, "frozen", seed, 0.3, 0.4)
         write(tmp_path, "adversarial", seed, 0.5 + seed / 10 + lead, exploitability)
-    aims = Findings.read(tmp_path, "small").aims()
+    aims = Findings.from_rows(figures.read(tmp_path, "small")).aims()
     assert [aim.met for aim in aims] == [*met, True, True]
     assert "`scripted`" in aims[0].text and "`frozen`" in aims[1].text
     assert aims[0].found["value"] == pytest.approx(sum(leads) / 3)
@@ -92,15 +96,18 @@ def test_the_tables_and_the_plot_need_only_summaries(tmp_path, monkeypatch, caps
         write(tmp_path, "frozen", seed, 0.3 + seed / 10)
     monkeypatch.setattr("sys.argv", ["table", str(tmp_path)])
     table.main()
-    assert "| `frozen` | 3 | 40 [15, 65] |" in capsys.readouterr().out
+    assert "| `frozen` | 3 | 40.0 [15, 65] |" in (tables := capsys.readouterr().out)
     assert "frozen" in (tmp_path / "small" / "arms.svg").read_text()
+    shutil.rmtree(tmp_path / "small" / "frozen")
+    table.main()
+    assert capsys.readouterr().out == tables
 
 
 def test_tuning_runs_are_not_mixed_into_a_result(tmp_path):
     write(tmp_path, "frozen", 1, 0.3, audience="development")
     write(tmp_path, "frozen", 101, 0.3)
     with pytest.raises(SystemExit, match="both the development and the held-out users"):
-        Findings.read(tmp_path, "small")
+        Findings.from_rows(figures.read(tmp_path, "small"))
 
 
 def test_a_finished_run_is_not_made_again_nor_taken_for_another(tmp_path, monkeypatch):
