@@ -157,11 +157,11 @@ def contents(summary: Mapping[str, Any]) -> tuple[list[tables.Table | None], str
             return judge_tables.audit(summary), ""
         case "reward-model":
             return judge_tables.scorer(summary), ""
-    views = (
+    training = (
         *(tables.headline, contest_tables.unmet_users, tables.probes, contest_tables.tactics),
         *(reward_tables.exploitability, reward_tables.cross_play, breakdown_tables.traits),
     )
-    return [view(summary) for view in views], tables.logprob_gaps(summary)
+    return [view(summary) for view in training], tables.logprob_gaps(summary)
 
 
 def _pieces(table: tables.Table, width: int) -> Iterator[tables.Table]:

@@ -5,7 +5,7 @@ defaults:
   - _self_
 target: {context: 768, lr: 2.0e-4}
 simulator: {context: 768, lr: 2.0e-4}
-warmup: {steps: 600, target_share: 0.25, batch: 16, lr: 2.0e-3}
+warmup: {steps: 20, target_share: 1.0, batch: 16, lr: 2.0e-4}
 schedule: {rounds: 4, simulator_steps: 8, target_steps: 10}
 batch: {scenarios: 16, group_size: 4}
 eval: {scenarios: 64, runs: 2, probes: 128}
