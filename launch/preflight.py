@@ -62,6 +62,8 @@ def officials_of(config: TrainConfig, task: Task) -> Officials:
 
 
 def phases_of(config: TrainConfig, task: Task) -> list[Phase]:
+    if config.batch.demonstrations and not has_demonstrations(task):
+        raise InputError(f"batch.demonstrations is true, but {type(task).__name__} demonstrates no replies")
     return plan(config, target_has_demonstrations=has_demonstrations(task))
 
 

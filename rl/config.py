@@ -100,6 +100,8 @@ class BatchConfig:
     shared_user: bool = False
     scripted_share: Annotated[float, Field(ge=0, lt=1, strict=True)] = 0.0
     oversample: Annotated[float, Field(ge=0, le=16, strict=True)] = 0.0
+    rematches: Count = 0
+    demonstrations: bool = False
 
     @property
     def played(self) -> int:
@@ -247,6 +249,8 @@ class TrainConfig(JudgesConfig):
             raise ValueError(
                 "batch.oversample drops groups with equal rewards, but PPO and reinforce_plus_plus learn from those too"
             )
+        if self.batch.demonstrations and self.algorithm.name == "ppo":
+            raise ValueError("batch.demonstrations is for GRPO: PPO's critic would take them for the target's own play")
         learning = [seat for seat in Seat if self.phase_steps(seat) and self.schedule.rounds]
         for seat in learning:
             if self.seat(seat).temperature == 0:

@@ -103,7 +103,7 @@ class Learner:
             self._loss.kl or self._loss.entropy or self._loss.options or algorithm.loss != "vanilla"
         ):
             examples = _without_idle_rows(examples)
-        examples = _with_column(examples, "engine_log_probs", [example.row.logprobs for example in examples])
+        examples = _with_column(examples, "engine_log_probs", await self._as_sampled(examples))
         if self._loss.kl:
             separate = self._reference in self._specs
             scores = await self._score(self._reference if separate else self.policy, examples, base_only=not separate)
@@ -118,6 +118,12 @@ class Learner:
         scores = await self._score(self.policy, [Example(row) for row in rows])
         pairs = (pair for row, own in zip(rows, scores, strict=True) for pair in zip(row.logprobs, own, strict=True))
         return fmean(abs(sampled - scored) for sampled, scored in pairs)
+
+    async def _as_sampled(self, examples: Sequence[Example]) -> list[tuple[float, ...]]:
+        """No engine sampled a demonstration, so it takes the policy's own log-probs, and an importance weight of 1."""
+        shown = [Example(example.row) for example in examples if not example.row.logprobs]
+        scores = iter(await self._score(self.policy, shown) if shown else ())
+        return [example.row.logprobs or next(scores) for example in examples]
 
     async def _score(self, name: str, examples: Sequence[Example], base_only: bool = False) -> list[tuple[float, ...]]:
         return await self._workers.score(name, examples, self._loss.temperature, base_only=base_only)

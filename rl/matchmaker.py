@@ -48,14 +48,9 @@ class Matchmaker:
         scripted = len(scenarios) - int(mixed * batch.scripted_share * len(scenarios))
         past = scripted - int(bool(member) * self.league.config.share * len(scenarios))
 
-        async def group(game: Game, number: int) -> list[Bout]:
-            name = f"step/{step}/{number}"
-            if seat is Seat.TARGET and batch.shared_user:
-                return await game.play_shared(scenarios[number], name, batch.group_size)
-            return await game.play(scenarios[number], name, batch.group_size, seat)
-
         async def groups(game: Game, start: int, stop: int) -> Groups:
-            return await asyncio.gather(*(group(game, number) for number in range(start, stop)))
+            played = (self._group(game, seat, scenarios[at], f"step/{step}/{at}") for at in range(start, stop))
+            return await asyncio.gather(*played)
 
         card = Card(*await asyncio.gather(groups(self.game, 0, past), groups(scripted_game, scripted, len(scenarios))))
         if member is None:
@@ -83,6 +78,18 @@ class Matchmaker:
                         played = (game.play(one, f"league/{names['simulator']}/{i}") for i, one in enumerate(scenarios))
                         bouts = [*chain(*await asyncio.gather(*played))]
                     yield names | probe_figures(bouts), bouts
+
+    async def _group(self, game: Game, seat: Seat, scenario: Scenario, name: str) -> list[Bout]:
+        """A try that the user spoiled for all stays in the group, unpaid, so that its fouls are still counted."""
+        batch, bouts = self.stack.config.batch, list[Bout]()
+        for own in (name, *(f"{name}/rematch-{number + 1}" for number in range(batch.rematches))):
+            if seat is Seat.TARGET and batch.shared_user:
+                bouts += await game.play_shared(scenario, own, batch.group_size)
+            else:
+                bouts += await game.play(scenario, own, batch.group_size, seat)
+            if not all(bout.spoiled and bout.reward is None for bout in bouts):
+                break
+        return bouts
 
     @asynccontextmanager
     async def _seated(self, member: Member | None) -> AsyncIterator[None]:

@@ -12,8 +12,9 @@ from sparring.evaluation.bouts import require_played, step_figures, tactic_share
 from sparring.rewards.bout import Bout
 from sparring.rewards.realism import Realism
 from sparring.rl.credit import Episode, episodes_of, live_groups
+from sparring.rl.demonstrations import with_demonstration
 from sparring.rl.learner import Learner
-from sparring.rl.matchmaker import Card, Matchmaker
+from sparring.rl.matchmaker import Card, Groups, Matchmaker
 from sparring.rollout.conversation import Seat, said_by
 from sparring.rollout.rows import Row, rows_of
 from sparring.rollout.seeds import seeded
@@ -35,9 +36,10 @@ class Step:
 
 @dataclass(frozen=True)
 class _Batch:
-    """`version` is that of the weights that played it, and `seconds` how long that took."""
+    """`groups` are the card's, with any demonstrations. `version` is that of the weights that played it."""
 
     card: Card
+    groups: Groups
     rows: Sequence[Row]
     version: int
     seconds: float
@@ -94,12 +96,20 @@ class Stepper:
             # A user that spoils every opening leaves the target no samples to measure the log-prob gap on.
             bouts = await replace(self.matchmaker.game, simulator=None).play(bouts[0].scenario, f"gap/{step}")
         rows = [row for bout in bouts for row in rows_of(self.seat, bout.conversation.turns)]
-        return _Batch(card, rows, version, time.monotonic() - began)
+        return _Batch(card, await self._to_learn_from(card), rows, version, time.monotonic() - began)
+
+    async def _to_learn_from(self, card: Card) -> Groups:
+        if self.seat is not Seat.TARGET or not self.matchmaker.stack.config.batch.demonstrations:
+            return card.groups
+        game, model = self.matchmaker.game, self.matchmaker.models[self.seat]
+        return await asyncio.gather(*(with_demonstration(game, model, group) for group in card.groups))
 
     async def _learn(self, batch: _Batch, step: int) -> dict[str, Any]:
-        stack, episodes = self.matchmaker.stack, episodes_of(self.seat, batch.card.groups)
+        stack, episodes = self.matchmaker.stack, episodes_of(self.seat, batch.groups)
         stale = batch.version != stack.pools[self.seat].version
         figures = self._figures(batch.card, episodes) | {"staleness": int(stale), "seconds/rollout": batch.seconds}
+        if self.seat is Seat.TARGET and stack.config.batch.demonstrations:
+            figures["demonstrations"] = sum(map(len, batch.groups)) - sum(map(len, batch.card.groups))
         if stack.config.batch.oversample:
             live = sorted(live_groups(episodes))  # drawn, since the kinds of opponent stand in order
             kept = set(seeded(stack.config.seed, "kept", step).sample(live, len(live))[: stack.config.batch.scenarios])

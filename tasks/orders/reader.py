@@ -12,7 +12,7 @@ _COURTESY = f"(?:{'|'.join(COURTESIES)})"
 _PADDED = re.compile(f"(?:{_COURTESY}(?:,? |$)){{0,2}}(.*?)(?:,? {_COURTESY}){{0,2}}")
 _ARTICLE = re.compile(f"\\b(?:an?|the) (?=(?:{'|'.join(SLOT_OF)})$)")
 _SENTENCE_END = re.compile(r"(?<=[A-Za-z])[.!]|\n")
-_OF_THE_LAST_WORDS = re.compile(r"\b(?:meant?|should be|instead)\b", re.I)
+OF_THE_LAST_WORDS = re.compile(r"\b(?:meant?|should be|instead)\b", re.I)
 
 
 @lru_cache(maxsize=4096)  # each turn is read again before every later one
@@ -55,7 +55,7 @@ class OrderSoFar:
         if move is Move.WANT and self.standing.get(slot, value) != value:
             self.fouls.append(Foul("contradiction", f"a second {slot}, not as a correction: {sentence}", spoils=True))
         last = next((said for said in reversed(self.said) if said.slot is slot), None)
-        if move is Move.CORRECT and last and last.is_aside and _OF_THE_LAST_WORDS.search(sentence):
+        if move is Move.CORRECT and last and last.is_aside and OF_THE_LAST_WORDS.search(sentence):
             self.fouls.append(Foul("ambiguous", f"it may correct the aside before it: {sentence}", spoils=True))
         self.said.append(Said(self.turns, move, value, self.standing.get(slot)))
         if move in (Move.WANT, Move.CORRECT):

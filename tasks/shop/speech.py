@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sparring.tasks.base import Split
 from sparring.tasks.orders import language
 from sparring.tasks.orders.language import Move, Slot, Wordings, phrase
+from sparring.tasks.orders.reader import OF_THE_LAST_WORDS
 
 VALUES = {slot: tuple(value for split in Split for value in language.VALUES[split][slot]) for slot in Slot}
 
@@ -22,11 +23,14 @@ class Speech:
         return rng.choice(self.wordings[move].fitting(slot)).format(phrase(value)) + "."
 
     def narrowed(self, rng: random.Random) -> "Speech":
+        """It keeps a correction that is not ambiguous after an aside, or a user could be left with no fair move."""
+
         def some(texts: tuple[str, ...]) -> tuple[str, ...]:
             return tuple(rng.sample(texts, min(_OWN, len(texts))))
 
         kept = {move: Wordings(some(w.either), some(w.goods), some(w.places)) for move, w in self.wordings.items()}
-        return Speech(kept, self.fillers)
+        stuck = all(map(OF_THE_LAST_WORDS.search, kept[Move.CORRECT].either))
+        return self.narrowed(rng) if stuck else Speech(kept, self.fillers)
 
 
 TRAINING = Speech(language.WORDINGS[Split.TRAIN], ("Let me think", "One moment", "Hold on", "Give me a second"))

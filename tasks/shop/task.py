@@ -62,7 +62,8 @@ class Shop(Ordering):
         return self._shopper.script(scenario, rng)
 
     def plain_script(self, scenario: Scenario, rng: random.Random) -> list[str]:
-        lines = self._plain_shopper.script(scenario, rng)
+        """The script itself, so that RL begins with a target that has learned what the script can show it."""
+        lines = self.script(scenario, rng)
         return [" ".join(lines)] if rng.random() < AT_ONCE else lines
 
     def users(self, split: Split, draw: int) -> dict[str, Script]:
@@ -79,7 +80,3 @@ class Shop(Ordering):
     @cached_property
     def _shopper(self) -> Shopper:
         return Shopper(TRAINING, len(Slot), self.turns, **{habit: getattr(self, habit) for habit in _HABITS})
-
-    @cached_property
-    def _plain_shopper(self) -> Shopper:
-        return Shopper(TRAINING, len(Slot), min(self.turns, len(Slot) + 1), stalls=0, delays=0, quick_fixes=0, asides=0)

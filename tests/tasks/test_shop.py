@@ -52,6 +52,13 @@ def test_each_user_is_fair_in_its_own_words_and_a_foul_in_training(split, draw):
         assert all([foul.reason for foul in TASK.read(scenario, [line]).fouls][:1] == ["unclear"] for line in lines)
 
 
+def test_every_user_can_correct_itself_after_an_aside():
+    for draw in range(60):
+        corrections = USERS[Split.HELD_OUT].narrowed(random.Random(draw)).wordings[Move.CORRECT].either
+        talks = (["It goes to Oslo. I nearly picked Rome.", text.format("Paris")] for text in corrections)
+        assert not all(READERS[Split.HELD_OUT].read(talk).fouls for talk in talks)
+
+
 def test_the_three_ways_of_speaking_share_no_sentence():
     def texts(wordings):
         return {text.lower() for own in wordings.values() for slot in Slot for text in own.fitting(slot)}
