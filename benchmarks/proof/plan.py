@@ -26,7 +26,7 @@ class Stage:
 
 STAGES = {
     "small": Stage(
-        ("task=shop_small", "engine=transformers"),
+        ("task=shop_small", "engine=transformers", "engine.options.max_batch=256"),
         (*BASELINES, GAME, *ABLATIONS),
         seeds=5,
         attack=("schedule.simulator_steps=40", "eval.probes=256"),

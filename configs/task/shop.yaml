@@ -10,23 +10,26 @@ task:
   elsewhere: 0.3
 target:
   max_tokens: 12
-  lr: 3.0e-5
+  lr: 2.0e-5
 simulator:
   max_tokens: 40
   lr: 2.0e-5
 reward:
   partial_credit: 0.75
+  foul_penalty: 0.03  # wins are rare here, and at 0.1 the simulator gives up its tactics to avoid fouls
 warmup:
-  steps: 100
+  steps: 150
   target_share: 0.15
   batch: 16
 schedule:
-  rounds: 3
-  simulator_steps: 6
+  rounds: 2
+  simulator_steps: 8
   target_steps: 8
 batch:
   scenarios: 32
   shared_user: true
+  rematches: 1
+  demonstrations: true
 eval:
   scenarios: 64
   probes: 128
