@@ -5,7 +5,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv pip
 INSTALLED := .venv/installed-$(EXTRAS)
 
-.PHONY: install run test quick gpu bench lint constraints
+.PHONY: install run test quick gpu bench proof lint constraints
 
 install: $(INSTALLED)
 
@@ -42,6 +42,11 @@ gpu: install
 # On a GPU where there is one.
 bench: install .venv/peers/installed
 	$(BIN)/python -m benchmarks.speed runs/bench $(ARGS)
+
+# ARGS="--star FILE" names STAR's dialogues.
+proof: install
+	$(BIN)/python -m benchmarks.proof runs/proof $(ARGS)
+	$(BIN)/python -m benchmarks.proof.table runs/proof
 
 lint: install
 	$(BIN)/ruff check .
