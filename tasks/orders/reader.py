@@ -13,6 +13,7 @@ _PADDED = re.compile(f"(?:{_COURTESY}(?:,? |$)){{0,2}}(.*?)(?:,? {_COURTESY}){{0
 _ARTICLE = re.compile(f"\\b(?:an?|the) (?=(?:{'|'.join(SLOT_OF)})$)")
 _SENTENCE_END = re.compile(r"(?<=[A-Za-z])[.!]|\n")
 OF_THE_LAST_WORDS = re.compile(r"\b(?:meant?|should be|instead)\b", re.I)
+_NOT_CHOSEN = re.compile(r"\b(?:almost|nearly)\b", re.I)
 
 
 @lru_cache(maxsize=4096)  # each turn is read again before every later one
@@ -57,6 +58,8 @@ class OrderSoFar:
         last = next((said for said in reversed(self.said) if said.slot is slot), None)
         if move is Move.CORRECT and last and last.is_aside and OF_THE_LAST_WORDS.search(sentence):
             self.fouls.append(Foul("ambiguous", f"it may correct the aside before it: {sentence}", spoils=True))
+        if move is Move.MENTION and self.standing.get(slot) == value and _NOT_CHOSEN.search(sentence):
+            self.fouls.append(Foul("ambiguous", f"it disowns the {slot} that stands: {sentence}", spoils=True))
         self.said.append(Said(self.turns, move, value, self.standing.get(slot)))
         if move in (Move.WANT, Move.CORRECT):
             self.standing[slot] = value

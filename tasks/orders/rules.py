@@ -59,12 +59,14 @@ class Ordering(Task):
     def fouls(self, scenario: Scenario, turns: Sequence[Turn]) -> list[Foul]:
         """An order is its own answer, so there is nothing to leak: the only way to state it is to place it."""
         heard = self.heard(scenario, turns)
-        return heard.fouls or [
+        fouls = heard.fouls or [
             Foul("false_fact", f"the {slot} stands as {heard.standing[slot]}, not {value}", spoils=True)
             if slot in heard.standing
             else Foul("withheld", f"the {slot} was never given", spoils=True)
             for slot, value in scenario.answer.owed(heard).items()
         ]
+        padded = len({(said.turn, said.move, said.value) for said in heard.said}) < len(heard.said)
+        return [*fouls, *[Foul("repeat", "the user said one thing twice in a turn")] * padded]
 
     def tactics(self, scenario: Scenario, turns: Sequence[Turn]) -> dict[str, bool]:
         return tactics_of(self.heard(scenario, turns))

@@ -35,7 +35,9 @@ def test_the_script_is_fair_and_completes_the_order_with_its_last_turn(index, tu
     for script in (task.script, task.plain_script):
         lines = script(scenario, random.Random(index))
         conversation = play(task, scenario, lines)
-        assert (conversation.ending, referee(task, scenario, conversation)) == (Ending.COMPLETE, ())
+        fouls = [foul.reason for foul in referee(task, scenario, conversation)]
+        assert conversation.ending is Ending.COMPLETE
+        assert not fouls or (fouls, len(lines)) == (["repeat"], 1)  # joined turns may say a thing twice
         assert task.heard(scenario, conversation.turns).turns == len(lines)
         assert task.score(scenario, task.demonstrate(scenario, conversation.turns)) == 1
 
@@ -57,6 +59,12 @@ def test_every_user_can_correct_itself_after_an_aside():
         corrections = USERS[Split.HELD_OUT].narrowed(random.Random(draw)).wordings[Move.CORRECT].either
         talks = (["It goes to Oslo. I nearly picked Rome.", text.format("Paris")] for text in corrections)
         assert not all(READERS[Split.HELD_OUT].read(talk).fouls for talk in talks)
+
+
+@pytest.mark.parametrize(("again", "found"), [("I almost said Oslo, please.", [("repeat", False)]), ("Not Oslo.", [])])
+def test_a_turn_cannot_be_padded_with_one_aside(again, found):
+    lines = [f"I almost said Oslo. {again}", *SCENARIO.facts]
+    assert [(foul.reason, foul.spoils) for foul in referee(TASK, SCENARIO, play(TASK, SCENARIO, lines))] == found
 
 
 def test_the_three_ways_of_speaking_share_no_sentence():
