@@ -29,6 +29,9 @@ from sparring.tasks.personas.traits import Persona
 WARMUP_STEP_COST = 0.2
 CONVERSATION_COST = 0.25  # of one that is only played, against one that is also trained on
 
+# A report reads the whole log, so a slow one is not drawn again at every checkpoint.
+_QUICK_REPORT, _REPORT_SPACING = 0.5, 100
+
 
 def planned_work(config: TrainConfig, phases: Sequence[Phase], after_step: int = 0, users: int = 0) -> float:
     """The cost of the steps that follow `after_step`, with their evaluations and probes."""
@@ -56,6 +59,7 @@ class Journal:
         self._by_user: dict[str, Estimate] = {}
         self._cross_play: list[Mapping[str, Any]] = []
         self._began = time.monotonic() - self._state.seconds
+        self._next_report = 0.0
 
     def warn(self, warnings: Warnings) -> None:
         for key, text in warnings:
@@ -111,7 +115,9 @@ class Journal:
     def commit(self) -> None:
         self._state.seconds = time.monotonic() - self._began
         self._checkpoints.commit()
-        write_report(self._run)
+        if (began := time.monotonic()) >= self._next_report:
+            write_report(self._run)
+            self._next_report = began + _REPORT_SPACING * (time.monotonic() - began - _QUICK_REPORT)
 
     def finish(self, facts: Mapping[str, Any]) -> dict[str, Any]:
         """Writes the summary, whose presence marks the run as finished."""

@@ -1,8 +1,11 @@
 """The Ray actor that hosts one engine."""
 
+import asyncio
+from collections.abc import Sequence
 from typing import Any
 
-from sparring.rollout.engines.base import Engine, EngineSpec
+from sparring.rollout.engines.base import Engine, EngineSpec, Request, Sample
+from sparring.rollout.errors import EngineError
 
 
 def build_engine(spec: EngineSpec) -> Engine:
@@ -39,6 +42,11 @@ class EngineHost:
 
     async def call(self, method: str, *args: Any) -> Any:
         return await getattr(self._engine, method)(*args)
+
+    async def generate_all(self, requests: Sequence[Request]) -> list[Sample | EngineError]:
+        """One that fails does not fail the others."""
+        results = await asyncio.gather(*map(self._engine.generate, requests), return_exceptions=True)
+        return [one if isinstance(one, Sample) else EngineError(f"{type(one).__name__}: {one}") for one in results]
 
     async def close(self) -> None:
         if hasattr(self, "_engine"):

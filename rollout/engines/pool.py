@@ -11,6 +11,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from sparring.rollout.engines.base import EngineSpec, Request, Sample, TensorInfo, WeightGroup
+from sparring.rollout.engines.bundles import MOST_TOKENS, Bundler
 from sparring.rollout.engines.core_share import CoreShare
 from sparring.rollout.engines.host import EngineHost, engine_environment
 from sparring.rollout.errors import EngineError, RunError
@@ -47,6 +48,7 @@ class EnginePool:
         self._timeout = timeout
         self._cores = cores or CoreShare()
         self._replicas = [self._host(site, {**engine_environment(spec), **(environment or {})}) for site in sites]
+        self._bundlers = [self._bundler(host) for host in self._replicas]
 
     @property
     def ranks(self) -> int:
@@ -64,6 +66,8 @@ class EnginePool:
     async def generate(self, request: Request) -> Sample:
         async with self._cores.turn(self):
             with busy(self._role):
+                if request.max_tokens <= MOST_TOKENS:
+                    return await self._bundlers[self.replica_of(request.conversation)].generate(request)
                 sample: Sample = await self._ask("generate", request)
         return sample
 
@@ -73,7 +77,12 @@ class EnginePool:
             return float(await self._ask("score", request))
 
     async def _ask(self, method: str, request: Request) -> Any:
-        pending = self._replicas[self.replica_of(request.conversation)].call.remote(method, request)
+        return await self._reply(self._replicas[self.replica_of(request.conversation)].call.remote(method, request))
+
+    def _bundler(self, host: Any) -> Bundler:
+        return Bundler(lambda requests: self._reply(host.generate_all.remote(requests)))
+
+    async def _reply(self, pending: Any) -> Any:
         try:
             async with asyncio.timeout(self._timeout):
                 return await pending
