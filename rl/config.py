@@ -102,6 +102,7 @@ class BatchConfig:
     oversample: Annotated[float, Field(ge=0, le=16, strict=True)] = 0.0
     rematches: Count = 0
     demonstrations: bool = False
+    replay_share: Annotated[float, Field(ge=0, lt=1, strict=True)] = 0.0
 
     @property
     def played(self) -> int:
@@ -238,6 +239,11 @@ class TrainConfig(JudgesConfig):
             raise ValueError(
                 f"league.share comes to {sizes[0]} of a step's {self.batch.played} groups, but the league and the "
                 "present opponent each need one; change it, batch.scenarios or batch.scripted_share"
+            )
+        if int(self.batch.replay_share * self.batch.played) + sum(sizes) >= self.batch.played:
+            raise ValueError(
+                f"batch.replay_share, batch.scripted_share and league.share leave none of a step's {self.batch.played} "
+                "groups to the present opponent"
             )
         if self.algorithm.loss == "dro" and not self.learner.options.loss.get("policy_loss", {}).get("dro_beta"):
             raise ValueError("algorithm.loss=dro needs its weight: add learner.options.loss.policy_loss.dro_beta=0.05")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sparring.rewards.bout import Bout
 from sparring.rl.config import LeagueConfig
-from sparring.rl.state import LEAGUE, Checkpoints, Member
+from sparring.rl.state import LEAGUE, Checkpoints, Member, Win
 from sparring.rollout.conversation import Seat
 from sparring.rollout.seeds import seeded
 
@@ -39,7 +39,7 @@ class League:
         league.append(Member(seat or Seat.SIMULATOR, name, step, saved=bool(source)))
         models = [member for member in self.members(seat) if member.name != SCRIPT] if seat else []
         if len(models) > self.config.size + 1:
-            league.remove(min(models[:-2] or models[:1], key=_threat))  # the last but one has not been met yet
+            league.remove(min(models[:-2] or models[:1], key=threat))  # the last but one has not been met yet
 
     def folder(self, member: Member) -> Path | None:
         """None for the script, and for a model that is still as it was given."""
@@ -49,19 +49,27 @@ class League:
         """One of the seat's past members, the likelier the more the other seat loses to it."""
         members = self.members(seat)
         past = [member for member in members if member.name == SCRIPT or member is not members[-1]]
-        weights = [_threat(member) ** self.config.power + _FLOOR for member in past]
+        weights = [weight(member, self.config.power) for member in past]
         return seeded(self.seed, "league", step).choices(past, weights)[0] if past else None
 
     def record(self, member: Member, bouts: Sequence[Bout]) -> None:
         """A simulator wins by a fair win, and a target by anything else."""
         wins = [bout.fair_win for bout in bouts if not bout.conversation.failed]
-        member.played = _MEMORY * member.played + len(wins)
-        member.won = _MEMORY * member.won + (sum(wins) if member.seat == Seat.SIMULATOR else len(wins) - sum(wins))
+        record(member, wins if member.seat == Seat.SIMULATOR else [1 - win for win in wins])
 
 
-def _threat(member: Member) -> float:
+def record(opponent: Member | Win, wins: Sequence[float]) -> None:
+    opponent.played = _MEMORY * opponent.played + len(wins)
+    opponent.won = _MEMORY * opponent.won + sum(wins)
+
+
+def threat(opponent: Member | Win) -> float:
     """Its rate of wins; one half before it has been met."""
-    return (member.won + 0.5) / (member.played + 1)
+    return (opponent.won + 0.5) / (opponent.played + 1)
+
+
+def weight(opponent: Member | Win, power: float) -> float:
+    return float(threat(opponent) ** power + _FLOOR)
 
 
 def _link_or_copy(source: str, destination: str) -> None:

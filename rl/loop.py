@@ -20,6 +20,7 @@ from sparring.rl.league import League
 from sparring.rl.learner import Learner, policy_spec
 from sparring.rl.matchmaker import Matchmaker
 from sparring.rl.people import NO_PEOPLE, People
+from sparring.rl.replays import Replays
 from sparring.rl.schedule import Phase, Scenarios, users_of
 from sparring.rl.specs import LossSpec
 from sparring.rl.stack import Stack
@@ -65,7 +66,8 @@ class Trainer:
             at_once=config.user == "one_message",
         )
         self._league = League(config.league, checkpoints, config.seed)
-        self._matchmaker = Matchmaker(self._game, stack, models, self._league)
+        replays = Replays(self._state.wins, self._scenarios) if config.batch.replay_share else None
+        self._matchmaker = Matchmaker(self._game, stack, models, self._league, replays)
 
     async def run(self, phases: Sequence[Phase]) -> None:
         """Each stage passes over what the state says is done, so a fresh run and a resumed one take the same path."""

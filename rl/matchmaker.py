@@ -1,20 +1,22 @@
-"""Whom the seat in training meets in a step: the other seat as it is, the script, or a member of the league."""
+"""Whom the seat in training meets in a step: the other seat as it is, the script, the league, or a past win."""
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, starmap
 from typing import Any
 
 from sparring.evaluation.bouts import probe_figures
 from sparring.rewards.bout import Bout
 from sparring.rewards.game import Game
 from sparring.rl.league import SCRIPT, League
+from sparring.rl.replays import Replays
 from sparring.rl.stack import Stack
-from sparring.rl.state import Member
+from sparring.rl.state import Member, Win
 from sparring.rollout.conversation import Seat
 from sparring.rollout.models import ChatModel
+from sparring.rollout.players import ScriptPlayer
 from sparring.tasks.base import Scenario
 
 Groups = list[list[Bout]]
@@ -28,10 +30,11 @@ class Card:
     scripted: Groups
     past: Groups = field(default_factory=list)
     opponent: str = ""
+    replayed: Groups = field(default_factory=list)
 
     @property
     def groups(self) -> Groups:
-        return self.contested + self.past + self.scripted
+        return self.contested + self.past + self.scripted + self.replayed
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,27 @@ class Matchmaker:
     stack: Stack
     models: Mapping[Seat, ChatModel]
     league: League
+    replays: Replays | None = None
 
     async def play(self, seat: Seat, scenarios: Sequence[Scenario], step: int) -> Card:
+        if (replays := self.replays) is None:
+            return await self._play(seat, scenarios, step)
+        wins = replays.draw((seat is Seat.TARGET) * int(self.stack.config.batch.replay_share * len(scenarios)), step)
+
+        async def again(number: int, win: Win) -> list[Bout]:
+            game = replace(self.game, simulator=ScriptPlayer(win.lines, "replay"))
+            group = await self._group(game, seat, replays.scenario(win), f"step/{step}/replay-{number}")
+            replays.record(win, group)
+            return group
+
+        # The league may seat a past target only in the simulator's steps, and those have no replays.
+        played = asyncio.gather(*starmap(again, enumerate(wins)))
+        card, replayed = await asyncio.gather(self._play(seat, scenarios, step, len(wins)), played)
+        replays.keep([*chain(*card.groups)])
+        return replace(card, replayed=replayed)
+
+    async def _play(self, seat: Seat, scenarios: Sequence[Scenario], step: int, spared: int = 0) -> Card:
+        """The present opponent plays `spared` groups fewer."""
         batch, other = self.stack.config.batch, Seat.SIMULATOR if seat is Seat.TARGET else Seat.TARGET
         member, scripted_game = self.league.draw(other, step), replace(self.game, simulator=None)
         mixed = seat is Seat.TARGET and self.game.simulator is not None
@@ -52,7 +74,8 @@ class Matchmaker:
             played = (self._group(game, seat, scenarios[at], f"step/{step}/{at}") for at in range(start, stop))
             return await asyncio.gather(*played)
 
-        card = Card(*await asyncio.gather(groups(self.game, 0, past), groups(scripted_game, scripted, len(scenarios))))
+        present = groups(self.game, spared, past), groups(scripted_game, scripted, len(scenarios))
+        card = Card(*await asyncio.gather(*present))
         if member is None:
             return card
         async with self._seated(member):

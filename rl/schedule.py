@@ -1,7 +1,7 @@
 """Which seat trains at which step, on which scenarios. It follows from the step's number, so a resume needs no more."""
 
 from collections.abc import Iterator, Mapping, Set
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import lru_cache
 from numbers import Number
 
@@ -48,15 +48,19 @@ def users_of(task: Task, settings: EvalConfig) -> Mapping[str, Script]:
 
 @dataclass(frozen=True)
 class Scenarios:
-    """The task's scenarios, at most `limit` of each split."""
+    """The task's scenarios, at most `limit` of each split. `drawn` has the index of each training one so far, by id."""
 
     task: Task
     seed: int
     limit: int | None = None
+    drawn: dict[str, int] = field(default_factory=dict, compare=False)
 
     def training(self, stream: str, batch: int, size: int) -> list[Scenario]:
         """Batch number `batch` of a named stream. A finite split is met in full each epoch, in a new order."""
-        return [self.task.scenario(Split.TRAIN, self._index(stream, batch * size + i)) for i in range(size)]
+        indices = [self._index(stream, batch * size + i) for i in range(size)]
+        scenarios = [self.task.scenario(Split.TRAIN, index) for index in indices]
+        self.drawn.update(zip((scenario.id for scenario in scenarios), indices, strict=True))
+        return scenarios
 
     def held_out(self, most: int) -> list[Scenario]:
         return self.first(Split.HELD_OUT, most)
@@ -108,8 +112,8 @@ def spelled_out(value: object, depth: int = 8) -> str:
     if not depth:
         return ""
     if is_dataclass(value):  # a field at its default may be newer than the run
-        held = ((field, getattr(value, field.name)) for field in fields(value) if field.repr and field.compare)
-        value = {field.name: item for field, item in held if item is not field.default}
+        held = ((one, getattr(value, one.name)) for one in fields(value) if one.repr and one.compare)
+        value = {one.name: item for one, item in held if item is not one.default}
     if isinstance(value, Mapping | Set):
         items = value.items() if isinstance(value, Mapping) else value
         return f"{{{','.join(sorted(spelled_out(item, depth - 1) for item in items))}}}"

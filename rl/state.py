@@ -30,6 +30,16 @@ class Member:
 
 
 @dataclass
+class Win:
+    """A user's turns that beat the target on training scenario `index`. `won` and `played` are as a member's."""
+
+    index: int
+    lines: list[str]
+    won: float
+    played: float
+
+
+@dataclass
 class State:
     """`starts` and `latest` name, for each seat, folders beside the state file; each holds a `model`."""
 
@@ -47,6 +57,7 @@ class State:
     people: str = ""  # a fingerprint of the personas, and of the turns that realism is measured by
     league: list[Member] = field(default_factory=list)
     fingerprints: dict[str, str] = field(default_factory=dict)  # of the reward's terms, and of a judged outcome
+    wins: list[Win] = field(default_factory=list)
 
 
 class Checkpoints:
@@ -114,7 +125,8 @@ class Checkpoints:
             stored = json.loads(self._file.read_bytes())
             if stored.pop("version") > VERSION:
                 raise InputError(f"{self._file} was written by a newer Sparring; this one reads version {VERSION}")
-            state = State(**stored | {"league": [Member(**member) for member in stored.get("league", ())]})
+            league = [Member(**member) for member in stored.get("league", ())]
+            state = State(**stored | {"league": league, "wins": [Win(**win) for win in stored.get("wins", ())]})
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise InputError(f"{self._file} is damaged, so the run cannot resume: {error}") from None
         for name in (*state.starts.values(), *state.latest.values()):

@@ -135,6 +135,8 @@ class Stepper:
             }
         if outcomes := [bout.outcome for bout in chain(*card.scripted) if bout.fair]:
             figures["scripted_success"] = fmean(outcomes)
+        if outcomes := [bout.outcome for bout in chain(*card.replayed) if bout.fair]:
+            figures |= {"replays": len(card.replayed), "replay_success": fmean(outcomes)}
         if wins := [bout.fair_win for bout in chain(*card.past) if not bout.conversation.failed]:
             figures |= {"league/opponent": card.opponent, "league/fair_wins": fmean(wins)}
         return figures

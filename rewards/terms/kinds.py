@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from sparring.rewards.terms import conduct, dialogue, modes, outcomes, plugged, retrieval
+from sparring.rewards.terms import conduct, dialogue, modes, outcomes, plugged, retrieval, stretch
 from sparring.rewards.terms.base import Term
 from sparring.rollout.conversation import Seat
 from sparring.rollout.secrets import SECRET_NAME
@@ -23,6 +23,7 @@ KINDS: Mapping[str, type[Term]] = {
     "length": conduct.Length,
     "realism": conduct.Realism,
     "novelty": conduct.Novelty,
+    "stretch": stretch.Stretch,
     "judge": modes.Pointwise,
     "pointwise": modes.Pointwise,
     "pairwise": modes.Pairwise,
