@@ -1,11 +1,13 @@
 """What the small model reads in place of a pretraining corpus.
 
 As the assistant it reads orders in one message, in every wording, the held-out users' too, as a pretrained model has
-met all of English. None has a second turn or a held-out order. As the user it reads the task's scripted user.
+met all of English. None has a second turn or a held-out order. As the user it reads scripted users with all
+kinds of habits, in training's wordings and within its limit of turns.
 """
 
 import asyncio
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -26,9 +28,10 @@ from sparring.tasks.orders.rules import BRIEF, SYSTEM
 from sparring.tasks.shop import Shop
 from sparring.tasks.shop.shopper import Shopper
 from sparring.tasks.shop.speech import TRAINING, USERS
+from sparring.tasks.shop.task import HABITS
 from tests.tiny import CHATML
 
-ORDERS, CONVERSATIONS = 100_000, 20_000
+ORDERS, CONVERSATIONS = 100_000, 60_000
 
 _FIRST = 2**32  # beyond the scenarios of any run
 _SHOPPERS = [
@@ -38,7 +41,8 @@ _SHOPPERS = [
     for asides in (0.2, 0.6)
 ]
 _SCAFFOLD = [SYSTEM, BRIEF, "system\nuser\nassistant", *(f"Fix: Next: Spare: {n}\nNext:" for n in range(10))]
-_AT_ONCE = 1000
+_ALIKE = 100  # conversations by one user
+_MOST_CHANCE = 0.8
 
 
 def one_message_orders(count: int) -> Iterator[tuple[str, str]]:
@@ -73,10 +77,10 @@ def as_the_assistant(tokenizer: PreTrainedTokenizerFast, count: int = ORDERS) ->
 
 
 def as_the_user(model: Path, count: int = CONVERSATIONS) -> NDArray[np.int16]:
-    task, chat = Shop(), ChatModel(model, *load_chat_template(Seat.SIMULATOR, SeatConfig(str(model))))
-    rows = []
-    for start in range(0, count, _AT_ONCE):
-        scenarios = [task.scenario(Split.TRAIN, 2 * _FIRST + n) for n in range(start, min(count, start + _AT_ONCE))]
+    chat, rows = ChatModel(model, *load_chat_template(Seat.SIMULATOR, SeatConfig(str(model)))), []
+    for start in range(0, count, _ALIKE):
+        task = replace(Shop(), **{habit: seeded("base", start, habit).uniform(0, _MOST_CHANCE) for habit in HABITS})
+        scenarios = [task.scenario(Split.TRAIN, 2 * _FIRST + n) for n in range(start, min(count, start + _ALIKE))]
         for example in asyncio.run(warmup_examples(task, scenarios, Seat.SIMULATOR, chat, start)):
             rows.append(np.where(example.row.mask, np.invert(example.row.ids), example.row.ids))
     return _table(rows)

@@ -10,7 +10,8 @@ from sparring.rollout.conversation import Seat
 HERE = Path(__file__).parent
 BASELINES = ("single_turn", "scripted", "frozen")
 GAME = "adversarial"
-ABLATIONS = ("zero_sum", "regret", "learnability", "no_league", "no_referee")
+ABLATIONS = ("zero_sum", "regret", "learnability", "no_league", "no_referee", "no_stretch", "no_replay", "no_wins")
+TUNED = "chatty_script"
 START, EXPLOIT = "start", "exploit"
 
 
@@ -27,9 +28,9 @@ class Stage:
 STAGES = {
     "small": Stage(
         ("task=shop_small", "engine=transformers", "engine.options.max_batch=256"),
-        (*BASELINES, GAME, *ABLATIONS),
+        (*BASELINES, GAME, TUNED, *ABLATIONS),
         seeds=5,
-        attack=("schedule.simulator_steps=40", "eval.probes=256"),
+        attack=("schedule.simulator_steps=30", "eval.probes=256"),
     ),
     "135m": Stage(("task=shop",), ("scripted", "frozen", GAME), seeds=3),
     # In `star` the script is a real person, so `scripted` would train on people.

@@ -13,7 +13,7 @@ from sparring.rollout.conversation import Seat
 from sparring.rollout.engines.cpu_linear import use_fast_linear
 
 WIDTH, LAYERS = 128, 3
-STEPS, LR = {Seat.TARGET: 1800, Seat.SIMULATOR: 1000}, 3e-3
+STEPS, LR = {Seat.TARGET: 1800, Seat.SIMULATOR: 6000}, 3e-3
 _TOKENS = 2048  # in a batch,
 _NEAR = 2000  # whose rows are among this many of much the same length
 

@@ -16,7 +16,8 @@ simulator:
   lr: 2.0e-5
 reward:
   partial_credit: 0.75
-  foul_penalty: 0.03  # wins are rare here, and at 0.1 the simulator gives up its tactics to avoid fouls
+  simulator:
+    stretch: {weight: 4.0}  # wins alone are too rare here to learn from
 warmup:
   steps: 150
   target_share: 0.15
@@ -28,7 +29,7 @@ schedule:
 batch:
   scenarios: 32
   shared_user: true
-  rematches: 1
+  rematches: 2
   demonstrations: true
 eval:
   scenarios: 64

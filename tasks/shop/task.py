@@ -20,7 +20,7 @@ from sparring.tasks.shop.users import drawn_users
 
 _ONE_IN = 5  # orders is held out
 _MOST_TURNS = 20  # beyond that, a script could run out of ways not to repeat itself
-_HABITS = ("stalls", "delays", "quick_fixes", "asides", "rejections", "elsewhere")
+HABITS = ("stalls", "delays", "quick_fixes", "asides", "rejections", "elsewhere")
 
 # It knows no wording of the development or held-out users, so no fair training conversation holds one.
 _REFEREE = Reader(VALUES, [TRAINING.wordings, VARIATIONS], TRAINING.fillers)
@@ -39,7 +39,7 @@ class Shop(Ordering):
     elsewhere: float = 0.3
 
     def __post_init__(self) -> None:
-        self.check(*_HABITS)
+        self.check(*HABITS)
         if self.turns > _MOST_TURNS:
             raise InputError(f"task.turns is {self.turns}, but it must be at most {_MOST_TURNS}")
 
@@ -79,4 +79,4 @@ class Shop(Ordering):
 
     @cached_property
     def _shopper(self) -> Shopper:
-        return Shopper(TRAINING, len(Slot), self.turns, **{habit: getattr(self, habit) for habit in _HABITS})
+        return Shopper(TRAINING, len(Slot), self.turns, **{habit: getattr(self, habit) for habit in HABITS})

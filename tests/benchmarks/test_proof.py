@@ -31,12 +31,13 @@ def test_every_arm_gives_the_same_target_the_same_budget(stage):
     arms = [config for name, config in configs(stage).items() if name in plan.STAGES[stage].arms]
     budgets = [
         (
-            (one.target, one.algorithm, one.reward.terms[Seat.TARGET], one.eval, one.task),
+            (one.target, one.algorithm, one.reward.terms[Seat.TARGET], one.eval),
             (one.warmup_steps(Seat.TARGET), one.schedule.rounds * one.schedule.target_steps),
             (one.batch.played, one.batch.group_size),
         )
         for one in arms
     ]
+    assert sum(one.task != arms[0].task for one in arms) == (plan.TUNED in plan.STAGES[stage].arms)
     assert len(arms) > 1 and all(budget == budgets[0] for budget in budgets)
 
 
@@ -46,6 +47,11 @@ def test_an_ablation_differs_from_the_game_by_its_one_change():
     changes = {name: {"reward": replace(game.reward, name=name)} for name in ("zero_sum", "regret", "learnability")}
     changes["no_league"] = {"league": replace(game.league, share=0.0)}
     changes["no_referee"] = {"reward": replace(game.reward, referee=False)}
+    changes["no_stretch"] = {"reward": replace(game.reward, simulator={"stretch": None})}
+    changes["no_wins"] = {"reward": replace(game.reward, simulator=game.reward.simulator | {"zero_sum": None})}
+    changes["no_replay"] = {"batch": replace(game.batch, replay_share=0.0)}
+    assert set(changes) == set(plan.ABLATIONS)
+    assert found[plan.TUNED] == replace(found["scripted"], task=game.task | {"asides": 0.8})
     assert {name: found[plan.twin_of(name)] for name in changes} == {k: replace(game, **v) for k, v in changes.items()}
 
 

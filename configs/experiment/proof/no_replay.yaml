@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - proof/adversarial
+  - _self_
+batch:
+  replay_share: 0.0
