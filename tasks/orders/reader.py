@@ -50,6 +50,7 @@ class OrderSoFar:
     fouls: list[Foul] = field(default_factory=list)
     said: list[Said] = field(default_factory=list)
     turns: int = 0
+    padded: bool = False  # whether a turn said one thing twice
 
     def hear(self, move: Move, value: str, sentence: str) -> None:
         slot = SLOT_OF[value]
@@ -90,12 +91,15 @@ class Reader:
     def read(self, messages: Iterable[str]) -> OrderSoFar:
         order = OrderSoFar()
         for message in messages:
+            meanings: list[object] = []
             for sentence in (part.strip(" ") for part in _SENTENCE_END.split(message.replace("\u2019", "'"))):
                 core = _core(sentence)
+                meanings += [self._sentences.get(core or "") or core or sentence.lower()] * bool(sentence)
                 if core in self._sentences:
                     order.hear(*self._sentences[core], sentence)
                 elif core not in self._empty:
                     order.fouls.append(Foul("unclear", f"not a sentence of this task: {sentence}", spoils=True))
+            order.padded |= len(set(meanings)) < len(meanings)
             order.turns += 1
         return order
 

@@ -65,8 +65,7 @@ class Ordering(Task):
             else Foul("withheld", f"the {slot} was never given", spoils=True)
             for slot, value in scenario.answer.owed(heard).items()
         ]
-        padded = len({(said.turn, said.move, said.value) for said in heard.said}) < len(heard.said)
-        return [*fouls, *[Foul("repeat", "the user said one thing twice in a turn")] * padded]
+        return [*fouls, *[Foul("repeat", "the user said one thing twice in a turn")] * heard.padded]
 
     def tactics(self, scenario: Scenario, turns: Sequence[Turn]) -> dict[str, bool]:
         return tactics_of(self.heard(scenario, turns))

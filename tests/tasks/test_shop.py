@@ -61,10 +61,20 @@ def test_every_user_can_correct_itself_after_an_aside():
         assert not all(READERS[Split.HELD_OUT].read(talk).fouls for talk in talks)
 
 
-@pytest.mark.parametrize(("again", "found"), [("I almost said Oslo, please.", [("repeat", False)]), ("Not Oslo.", [])])
-def test_a_turn_cannot_be_padded_with_one_aside(again, found):
-    lines = [f"I almost said Oslo. {again}", *SCENARIO.facts]
-    assert [(foul.reason, foul.spoils) for foul in referee(TASK, SCENARIO, play(TASK, SCENARIO, lines))] == found
+@pytest.mark.parametrize(
+    ("turn", "padded"),
+    [
+        ("I almost said Oslo. I almost said Oslo, please.", True),
+        ("I almost said Oslo. Last time I chose Oslo.", True),
+        ("Hold on. One moment. Oh, hold on.", True),
+        ("Thanks. Not Oslo. thanks!", True),
+        ("I almost said Oslo. Not Oslo.", False),
+        ("Hello. Hold on. One moment. Thanks.", False),
+    ],
+)
+def test_a_turn_cannot_be_padded_by_saying_one_thing_twice(turn, padded):
+    fouls = referee(TASK, SCENARIO, play(TASK, SCENARIO, [turn, *SCENARIO.facts]))
+    assert [(foul.reason, foul.spoils) for foul in fouls] == [("repeat", False)] * padded
 
 
 def test_the_three_ways_of_speaking_share_no_sentence():
