@@ -13,7 +13,7 @@ _SEEDS = range(1, 1 + max(stage.seeds for stage in STAGES.values()))
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.proof", description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--attempt", type=int, default=1, help="sets the seeds and the held-out users; 0 is for tuning")
+    parser.add_argument("--attempt", type=int, default=3, help="sets the seeds and the held-out users; 0 is for tuning")
     parser.add_argument("--star", type=Path, help="STAR's dialogues, for the transfer to people and for realism")
     parser.add_argument("--stages", nargs="+", choices=STAGES, default=list(STAGES))
     parser.add_argument("--arms", nargs="+", choices=STAGES["small"].arms, default=STAGES["small"].arms)
