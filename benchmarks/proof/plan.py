@@ -32,9 +32,9 @@ STAGES = {
         seeds=5,
         attack=("schedule.simulator_steps=30", "eval.probes=256"),
     ),
-    "135m": Stage(("task=shop",), ("scripted", "frozen", GAME), seeds=3),
+    "135m": Stage(("task=shop_135m", "engine=transformers"), ("scripted", "frozen", GAME), seeds=3),
     # In `star` the script is a real person, so `scripted` would train on people.
-    "star": Stage(("task=star_135m",), ("frozen", GAME), seeds=3),
+    "star": Stage(("task=star_135m", "engine=transformers"), ("frozen", GAME), seeds=3),
 }
 
 
