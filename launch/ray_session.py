@@ -15,6 +15,7 @@ from sparring.launch.processes import Brood, usable_cores
 from sparring.rollout.environment import environment_set
 from sparring.rollout.errors import InputError
 
+KERNEL_CACHES = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
 _LONGEST_TEMP = 20  # Ray adds some 85 characters to it, and a socket's path may have 103
 _OBJECT_STORE_BYTES = 2**30  # only token ids pass through it; Ray's default is a third of the machine
 _CONNECT_SECONDS = 5.0
@@ -60,6 +61,9 @@ def worker_environment(
     if device == "cpu":
         # glibc would hand each large tensor back to the kernel, and fault its pages in again for the next one.
         environment |= {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31)}
+        # oneDNN and PyTorch would keep a kernel for each of 1,024 shapes. Nearly every batch has new ones, and what is
+        # kept for them lies between the tensors, so that heap would grow with each step.
+        environment |= {name: os.environ.get(name) or "32" for name in KERNEL_CACHES}
     else:
         environment["NCCL_CUMEM_ENABLE"] = "0"  # SGLang sets this for itself, and all ranks of a group must agree
     return environment

@@ -1,10 +1,11 @@
-"""Where learners and engines go, on GPUs that exist only in Ray's books."""
+"""Where learners and engines go, on GPUs that exist only in Ray's books, and what their processes are told."""
 
 import pytest
 
 from sparring import InputError, Seat, load_config
+from sparring.evaluation.settings import SeatConfig
 from sparring.launch.processes import usable_cores
-from sparring.launch.ray_session import ray_session
+from sparring.launch.ray_session import ray_session, worker_environment
 from sparring.rl.placement import lay_over, place
 from sparring.rl.resources import check_fit
 from sparring.rollout.engines.pool import Site
@@ -52,3 +53,10 @@ def test_the_shipped_gpu_config_fits_eight_gpus_and_no_fewer():
 def test_engines_that_outgrow_the_shared_gpus_are_refused():
     with pytest.raises(InputError, match=r"target\.replicas x target\.tensor_parallel is 2"):
         check_fit(on_gpus("target.replicas=2"), cpus=8, gpus=8, learning=True)
+
+
+def test_cpu_workers_keep_few_kernels_unless_told_otherwise(monkeypatch):
+    monkeypatch.delenv("ONEDNN_PRIMITIVE_CACHE_CAPACITY", raising=False)
+    monkeypatch.setenv("LRU_CACHE_CAPACITY", "500")
+    environment = worker_environment([SeatConfig()], "cpu", cores=2)
+    assert (environment["ONEDNN_PRIMITIVE_CACHE_CAPACITY"], environment["LRU_CACHE_CAPACITY"]) == ("32", "500")
