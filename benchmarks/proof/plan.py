@@ -25,6 +25,8 @@ class Stage:
     attack: tuple[str, ...] = ()
 
 
+# The cache must hold every conversation in play, or each turn is read again from its beginning.
+_CACHED = ("engine=transformers", "concurrency=64", "engine.options.cache_mib=2048")
 STAGES = {
     "small": Stage(
         ("task=shop_small", "engine=transformers", "engine.options.max_batch=256"),
@@ -32,9 +34,9 @@ STAGES = {
         seeds=5,
         attack=("schedule.simulator_steps=30", "eval.probes=256"),
     ),
-    "135m": Stage(("task=shop_135m", "engine=transformers"), ("scripted", "frozen", GAME), seeds=3),
+    "135m": Stage(("task=shop_135m", *_CACHED), ("scripted", "frozen", GAME), seeds=3),
     # In `star` the script is a real person, so `scripted` would train on people.
-    "star": Stage(("task=star_135m", "engine=transformers"), ("frozen", GAME), seeds=3),
+    "star": Stage(("task=star_135m", *_CACHED), ("frozen", GAME), seeds=3),
 }
 
 
