@@ -35,8 +35,10 @@ def test_a_target_that_fails_only_the_long_users_has_that_mean_and_a_worst_of_no
     values = {name: one.value for name, one in found.items()}
     expected = {"mean": 3 / 8, "worst": 0, "single_turn": 1, "ratio": 3 / 8, "unreliability": 0, "users/plain": 1}
     assert {name: values[f"held_out/{name}"] for name in expected} == expected
-    rows = {row[0].text: row[1].text for row in unmet_users({"metrics": values, "intervals": {}}).rows}
-    assert (rows["slow"], rows["Mean"]) == ("0.0", "37.5")
+    for runs, unreliability in ((1, None), (2, "0.0")):
+        table = unmet_users({"metrics": values, "intervals": {}, "held_out": {"runs": runs}})
+        rows = {row[0].text: row[1].text for row in table.rows}
+        assert (rows["slow"], rows["Mean"], rows.get("Unreliability")) == ("0.0", "37.5", unreliability)
 
 
 def test_runs_with_different_seeds_meet_the_same_words():
