@@ -10,7 +10,7 @@ from sparring.rollout.conversation import Seat
 HERE = Path(__file__).parent
 BASELINES = ("single_turn", "scripted", "frozen")
 GAME = "adversarial"
-ABLATIONS = ("zero_sum", "regret", "learnability", "no_league", "no_referee", "no_stretch", "no_replay", "no_wins")
+ABLATIONS = ("zero_sum", "regret", "learnability", "no_league", "no_referee")
 TUNED = "chatty_script"
 START, EXPLOIT = "start", "exploit"
 

@@ -47,9 +47,6 @@ def test_an_ablation_differs_from_the_game_by_its_one_change():
     changes = {name: {"reward": replace(game.reward, name=name)} for name in ("zero_sum", "regret", "learnability")}
     changes["no_league"] = {"league": replace(game.league, share=0.0)}
     changes["no_referee"] = {"reward": replace(game.reward, referee=False)}
-    changes["no_stretch"] = {"reward": replace(game.reward, simulator={"stretch": None})}
-    changes["no_wins"] = {"reward": replace(game.reward, simulator=game.reward.simulator | {"zero_sum": None})}
-    changes["no_replay"] = {"batch": replace(game.batch, replay_share=0.0)}
     assert set(changes) == set(plan.ABLATIONS)
     assert found[plan.TUNED] == replace(found["scripted"], task=game.task | {"asides": 0.8})
     assert {name: found[plan.twin_of(name)] for name in changes} == {k: replace(game, **v) for k, v in changes.items()}

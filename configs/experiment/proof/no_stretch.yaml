@@ -1,7 +1,0 @@
-# @package _global_
-defaults:
-  - proof/adversarial
-  - _self_
-reward:
-  simulator:
-    stretch: null
