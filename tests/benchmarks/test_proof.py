@@ -66,7 +66,8 @@ def test_the_base_model_reads_no_held_out_order():
 
 
 def write(out, arm, seed, worst, exploitability=None, audience="held_out", runs=2):
-    found = {"worst": worst, "mean": 0.9, "single_turn": 1 - seed / 1000, "ratio": 0.96, "unreliability": 0.0}
+    found = {"worst": worst, "mean": 0.9, "single_turn": 1 - seed / 1000, "ratio": 0.96, "users/slow": worst}
+    found["unreliability"] = 0.0
     summaries = {arm: {f"{audience}/{name}": value for name, value in found.items()}}
     summaries |= {} if exploitability is None else {f"exploit/{arm}": {"exploitability": exploitability}}
     for folder, metrics in summaries.items():
