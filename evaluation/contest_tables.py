@@ -20,9 +20,7 @@ def unmet_users(summary: Summary) -> Table | None:
         return None
     users = [name for name in metrics if name.startswith(f"{audience}/users/")]
     labels = {name: name.split("/", 2)[2] for name in users} | {f"{audience}/{k}": v for k, v in _OVERALL.items()}
-    if summary["held_out"]["runs"] == 1:  # one run has no spread
-        del labels[f"{audience}/unreliability"]
-    rows = [[Cell(label), share(summary, name)] for name, label in labels.items()]
+    rows = [[Cell(label), share(summary, name)] for name, label in labels.items() if name in metrics]
     note = "The target's success after RL, in %, with 95% intervals over scenarios. Training met none of these users."
     return Table(_TITLES[audience], ["", "After RL"], rows, note)
 

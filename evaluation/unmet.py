@@ -18,7 +18,6 @@ AUDIENCES = {"development": Split.TRAIN, "held_out": Split.HELD_OUT}
 """Each is played on the scenarios of its split."""
 
 SINGLE_TURN = "single_turn"
-OVERALL = ("mean", "worst", SINGLE_TURN, "ratio", "unreliability")
 
 
 async def play_unmet(
@@ -44,8 +43,10 @@ async def play_unmet(
     return dict(zip(names, await asyncio.gather(*played), strict=True))
 
 
-def unmet_names(audience: str, users: Collection[str]) -> list[str]:
-    return [f"{audience}/{name}" for name in (*OVERALL, *(f"users/{user}" for user in users))] if users else []
+def unmet_names(audience: str, users: Collection[str], runs: int) -> list[str]:
+    """Every figure that `runs` runs of each scenario can give."""
+    scores = {name: {"any": [1.0] * runs} for name in (*users, SINGLE_TURN)}
+    return list(unmet_estimates(audience, scores)) if users else []
 
 
 def unmet_estimates(audience: str, scores: StageScores) -> dict[str, Estimate]:
@@ -61,6 +62,8 @@ def unmet_estimates(audience: str, scores: StageScores) -> dict[str, Estimate]:
         "unreliability": Figure.mean(means["unreliability"]),
         **{f"users/{name}": own["performance"] for name, own in spreads.items()},
     }
+    if all(len(runs) == 1 for runs in scores[SINGLE_TURN].values()):  # one run has no spread
+        del figures["unreliability"]
     found = {name: known for name, figure in figures.items() if (known := estimate(figure))}
     found["worst"] = _least([found[f"users/{name}"] for name in spreads])
     return {f"{audience}/{name}": known for name, known in found.items()}

@@ -86,7 +86,7 @@ def settle_hardware(config: TrainConfig, gpus: int) -> TrainConfig:
 
 def _check_gate(config: TrainConfig, phases: Sequence[Phase], users: Sequence[str]) -> None:
     warmed = any(phase.is_warmup and phase.seat is Seat.TARGET for phase in phases)
-    estimated = [*held_out_names(config.eval.runs, warmed), *unmet_names(config.eval.users, users)]
+    estimated = [*held_out_names(config.eval.runs, warmed), *unmet_names(config.eval.users, users, config.eval.runs)]
     known = {name + end for name in estimated for end in ("", ".low", ".high")}
     known |= {f"logprob_gap/{phase.seat}" for phase in phases if not phase.is_warmup}
     if config.measures_exploitability:

@@ -51,8 +51,6 @@ def _measures(summary: Mapping[str, Any]) -> dict[str, float]:
     metrics, work, probe = summary["metrics"], summary["work"], (summary["probes"] or [{}])[-1]
     found = {name.partition("/")[2]: value for name, value in metrics.items() if name.partition("/")[0] in AUDIENCES}
     found = found or {"people": metrics["after/sharded/performance"], "single_turn": metrics["after/full/performance"]}
-    if summary["held_out"]["runs"] == 1:  # one run has no spread
-        found.pop("unreliability", None)
     found |= {name: probe[name] for name in ("fair", "fair_wins", "diversity", "realism") if name in probe}
     found |= {f"tactics/{name}": share for name, share in probe.get("tactics", {}).items()}
     found |= {f"{seat}/{name}": own[name] for seat, own in work.items() for name in ("updates", "conversations")}

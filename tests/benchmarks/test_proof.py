@@ -65,14 +65,13 @@ def test_the_base_model_reads_no_held_out_order():
     assert not held_out & {frozenset(order.split(", ")) for order in read}
 
 
-def write(out, arm, seed, worst, exploitability=None, audience="held_out", runs=2):
+def write(out, arm, seed, worst, exploitability=None, audience="held_out"):
     found = {"worst": worst, "mean": 0.9, "single_turn": 1 - seed / 1000, "ratio": 0.96, "users/slow": worst}
-    found["unreliability"] = 0.0
     summaries = {arm: {f"{audience}/{name}": value for name, value in found.items()}}
     summaries |= {} if exploitability is None else {f"exploit/{arm}": {"exploitability": exploitability}}
     for folder, metrics in summaries.items():
         (path := plan.folder_of(out, "small", folder, seed)).mkdir(parents=True)
-        rest = {"held_out": {"runs": runs}, "work": {}, "probes": [], "seconds": 60}
+        rest = {"work": {}, "probes": [], "seconds": 60}
         RunFolder(path).write_summary({"seed": seed, "metrics": metrics} | rest)
 
 
@@ -106,12 +105,6 @@ def test_the_tables_and_the_plot_need_only_summaries(tmp_path, monkeypatch, caps
     shutil.rmtree(tmp_path / "small" / "frozen")
     table.main()
     assert capsys.readouterr().out == tables
-
-
-def test_one_run_of_each_order_gives_no_unreliability(tmp_path):
-    for runs in (1, 2):
-        write(tmp_path, "frozen", runs, 0.3, runs=runs)
-    assert ["unreliability" in row for row in figures.read(tmp_path, "small")] == [False, True]
 
 
 def test_tuning_runs_are_not_mixed_into_a_result(tmp_path):
