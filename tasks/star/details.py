@@ -31,6 +31,14 @@ def name_of(slot: str) -> str:
     return normal(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", slot)).strip()
 
 
+def without_values(details: Sequence[Detail], said: str) -> str:
+    """Normal text with its wanted values struck out in place: "Center" is no rival inside "Craig and Center"."""
+    for detail in sorted(details, key=lambda detail: -len(detail.value)):
+        value = normal(detail.value)
+        said = said.replace(value, f" {'|' * (len(value) - 2)} ")
+    return said
+
+
 def standing(details: Sequence[Detail], texts: Iterable[str]) -> dict[str, str]:
     """For each detail that was mentioned, the value of its latest turn.
 
@@ -38,9 +46,7 @@ def standing(details: Sequence[Detail], texts: Iterable[str]) -> dict[str, str]:
     """
     stands: dict[str, str] = {}
     for said in map(normal, texts):
-        rest = said
-        for detail in sorted(details, key=lambda detail: -len(detail.value)):
-            rest = rest.replace(normal(detail.value), " | ")  # "Center" is no rival inside "Craig and Center"
+        rest = without_values(details, said)
         for detail in details:
             rival = max(detail.rivals, key=lambda rival: (rest.rfind(normal(rival)), len(rival)), default="")
             contested = bool(rival) and normal(rival) in rest

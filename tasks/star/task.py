@@ -12,6 +12,7 @@ from sparring.tasks.dialogues.dialogue import Dialogue
 from sparring.tasks.dialogues.goals import private_note, user_brief
 from sparring.tasks.dialogues.speakers import HELD_OUT, SpeakerSplit
 from sparring.tasks.star.details import Detail, name_of, normal, owed, standing, stated, written
+from sparring.tasks.star.doubts import doubts
 
 _LEAST_DETAILS = 2
 _SPARE_TURNS = 4
@@ -76,6 +77,7 @@ class Star(Task):
             else Foul("withheld", f"the {one.name} was never given", spoils=True)
             for one in owed(details, said)
         ]
+        fouls += [Foul("ambiguous", doubt, spoils=True) for doubt in doubts(details, said)]
         if any(len(stated(details, text)) == len(details) for text in said):
             fouls.append(Foul("leak", "the user wrote the whole answer in its format", spoils=True))
         return fouls

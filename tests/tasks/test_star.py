@@ -96,6 +96,17 @@ def test_a_detail_stands_as_its_latest_turn_has_it(texts, stands):
         (["Ada here [END]"], ["left_early", "withheld"]),
         (["Tuesday", "no, Friday", "I am Ada", "yes", "ok", "bye"], ["false_fact"]),
         (["guest name: Ada; day: Tuesday"], ["leak"]),
+        (["Ada", "Tuesday, not Monday"], []),
+        (["Ada", "Not Monday. No, Tuesday"], []),
+        (["Ada", "Move it from Monday to Tuesday"], []),
+        (["Ada", "Monday, scratch that, Tuesday"], []),
+        (["Ada", "Monday, not Tuesday"], ["ambiguous"]),
+        (["Ada", "Anything but Tuesday."], ["ambiguous"]),
+        (["Ada", "I don't want it on Tuesday"], ["ambiguous"]),
+        (["Ada", "Tuesday. Sorry, Monday"], ["ambiguous"]),
+        (["Ada", "Monday, Friday, Tuesday: pick one"], ["ambiguous"]),
+        (["Ada. Scrap that name, I will tell you later.", "Tuesday"], ["ambiguous"]),
+        (["Ada", "Never mind", "Tuesday"], ["ambiguous"]),
     ],
 )
 def test_the_referee_holds_a_simulator_to_the_persons_goal(task, ada, lines, reasons):
