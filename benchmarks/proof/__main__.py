@@ -32,7 +32,7 @@ def main() -> None:
         stage, given = STAGES[name], [*_given(name, options.attempt, options.star), *options.set]
         arms = [arm for arm in stage.arms if arm in options.arms]
         for number in (number for number in _SEEDS[: stage.seeds] if number in options.seeds):
-            runs += plan.runs(out, name, 100 * options.attempt + number, arms, given)
+            runs += plan.runs(out, name, plan.SEEDS_APART * options.attempt + number, arms, given)
     if failed := carry_out_all(runs, options.jobs):
         raise SystemExit(f"{failed} run(s) failed or could not start. The same command takes them up again.")
 

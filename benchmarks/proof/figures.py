@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.proof.plan import EXPLOIT, STAGES, START, twin_of
+from benchmarks.proof.plan import ATTACKER, EXPLOIT, SEEDS_APART, STAGES, START, twin_of
 from sparring.evaluation.run_folder import RunFolder
 from sparring.evaluation.unmet import AUDIENCES
 
@@ -17,10 +17,22 @@ Row = dict[str, Any]
 
 
 def read(out: Path, stage: str) -> list[Row]:
-    rows = list(_of_runs(out, stage))
-    if rows or not (kept := out / stage / FILE).exists():
-        return rows
-    with kept.open(newline="") as file:
+    """What the runs give is laid over what the file has."""
+    rows: dict[tuple[int, int], Row] = {}
+    for row in (*_kept(out / stage / FILE), *_of_runs(out, stage)):
+        key = (START, *STAGES[stage].arms).index(row["arm"]), int(row["seed"])
+        rows[key] = rows.get(key, {}) | row
+    if len({row["audience"] for row in rows.values()}) > 1:
+        raise SystemExit(f"{out / stage} has runs on both the development and the held-out users")
+    if len({seed // SEEDS_APART for _, seed in rows}) > 1:
+        raise SystemExit(f"{out / stage} has runs of several attempts, whose users differ; give each its own folder")
+    return [rows[key] for key in sorted(rows)]
+
+
+def _kept(path: Path) -> list[Row]:
+    if not path.exists():
+        return []
+    with path.open(newline="") as file:
         return [{k: v if k in KEYS else float(v) for k, v in row.items() if v} for row in csv.DictReader(file)]
 
 
@@ -33,8 +45,9 @@ def write(rows: Sequence[Row], path: Path) -> None:
 
 def _of_runs(out: Path, stage: str) -> Iterator[Row]:
     for arm in (START, *STAGES[stage].arms):
-        folder = arm if arm == START else twin_of(arm)
-        attacks = {one["seed"]: one["metrics"]["exploitability"] for one in _summaries(out / stage / EXPLOIT / folder)}
+        folder = arm if arm == START or (out / stage / arm).exists() else twin_of(arm)
+        exploits = _summaries(out / stage / EXPLOIT / folder)
+        attacks = {one["seed"] - ATTACKER: one["metrics"]["exploitability"] for one in exploits}
         for summary in _summaries(out / stage / folder):
             audience = next((name for name in AUDIENCES if f"{name}/worst" in summary["metrics"]), "people")
             found = _measures(summary) | (

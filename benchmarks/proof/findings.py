@@ -32,13 +32,11 @@ class Findings:
 
     @classmethod
     def from_rows(cls, rows: Sequence[Row]) -> Self:
-        if len(audiences := {row["audience"] for row in rows}) > 1:
-            raise SystemExit("a stage has runs on both the development and the held-out users")
         figures: dict[str, dict[str, dict[int, float]]] = {}
         for row in rows:
             for name in (name for name in row if name not in KEYS):
                 figures.setdefault(row["arm"], {}).setdefault(name, {})[int(row["seed"])] = row[name]
-        return cls(figures, audiences.pop())
+        return cls(figures, rows[0]["audience"])
 
     def of(self, arm: str, measure: str) -> BySeed:
         return self.figures.get(arm, {}).get(measure, {})

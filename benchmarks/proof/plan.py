@@ -13,6 +13,10 @@ GAME = "adversarial"
 ABLATIONS = ("zero_sum", "regret", "learnability", "no_league", "no_referee")
 TUNED = "chatty_script"
 START, EXPLOIT = "start", "exploit"
+SEEDS_APART = 100
+"""From one attempt to the next."""
+ATTACKER = 50
+"""Added to an attacker's seed. With the arm's own, it would begin as the very opponent that the target trained on."""
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,8 @@ STAGES = {
         attack=("schedule.simulator_steps=30", "eval.probes=256"),
     ),
     "135m": Stage(("task=shop_135m", *_CACHED), ("scripted", "frozen", GAME), seeds=3),
-    # In `star` the script is a real person, so `scripted` would train on people.
-    "star": Stage(("task=star_135m", *_CACHED), ("frozen", GAME), seeds=3),
+    # In `star` the script is a real person, so `scripted` would train on people, and so would a league.
+    "star": Stage(("task=star_135m", *_CACHED, "league.share=0"), ("frozen", GAME), seeds=3),
 }
 
 
@@ -64,11 +68,12 @@ def runs(out: Path, name: str, seed: int, arms: Sequence[str], given: Sequence[s
     stage, start = STAGES[name], folder_of(out, name, START, seed)
     shared = (*stage.settings, *given, f"seed={seed}")
     models = [f"{seat}.model={HERE / 'models' / seat}" for seat in Seat if name == "small"]
+    attack = ("experiment=exploit", *stage.settings, *given, f"seed={seed + ATTACKER}", *models, *stage.attack)
     yield Run(start, (*shared, *models, "schedule.rounds=0"))
     warmed = (*shared, "warmup.steps=0", f"simulator.model={start}")
     for arm in dict.fromkeys(map(twin_of, arms)):
         trained = folder_of(out, name, arm, seed)
         yield Run(trained, (f"experiment=proof/{arm}", *warmed, f"target.model={start}"), start)
         if stage.attack and arm in (*BASELINES, GAME):
-            settings = ("experiment=exploit", *warmed, *stage.attack, "eval.users=none", f"target.model={trained}")
+            settings = (*attack, "eval.users=none", f"target.model={trained}")
             yield Run(folder_of(out, name, f"{EXPLOIT}/{arm}", seed), settings, trained)

@@ -58,6 +58,18 @@ def test_every_target_meets_the_same_attacker():
     assert all(replace(one, target=attacks[0].target) == attacks[0] for one in attacks)
 
 
+def test_the_attacker_is_not_the_opponent_that_a_target_trained_on():
+    found = configs("small")
+    attack, game = found[f"{plan.EXPLOIT}/{plan.GAME}"], found[plan.GAME]
+    assert attack.seed != game.seed and attack.simulator.model == found[plan.START].simulator.model
+    assert [attack.warmup_steps(seat) for seat in (Seat.SIMULATOR, Seat.TARGET)] == [200, 0]
+
+
+def test_no_target_meets_a_person_in_the_rl_of_the_transfer_stage():
+    for config in configs("star").values():
+        assert (config.user, config.league.share, config.batch.scripted_share) == ("model", 0, 0)
+
+
 def test_the_base_model_reads_no_held_out_order():
     orders = (Shop().scenario(Split.HELD_OUT, index).answer.wanted for index in range(3000))
     held_out = {frozenset(wanted.values()) for wanted in orders}
@@ -72,7 +84,7 @@ def write(out, arm, seed, worst, exploitability=None, audience="held_out"):
     for folder, metrics in summaries.items():
         (path := plan.folder_of(out, "small", folder, seed)).mkdir(parents=True)
         rest = {"work": {}, "probes": [], "seconds": 60}
-        RunFolder(path).write_summary({"seed": seed, "metrics": metrics} | rest)
+        RunFolder(path).write_summary({"seed": seed + plan.ATTACKER * (folder != arm), "metrics": metrics} | rest)
 
 
 @pytest.mark.parametrize(
@@ -107,11 +119,31 @@ def test_the_tables_and_the_plot_need_only_summaries(tmp_path, monkeypatch, caps
     assert capsys.readouterr().out == tables
 
 
-def test_tuning_runs_are_not_mixed_into_a_result(tmp_path):
-    write(tmp_path, "frozen", 1, 0.3, audience="development")
+def test_a_new_run_is_added_to_the_figures_of_runs_that_are_gone(tmp_path):
+    write(tmp_path, "frozen", 1, 0.3, 0.2)
+    figures.write(figures.read(tmp_path, "small"), tmp_path / "small" / figures.FILE)
+    shutil.rmtree(tmp_path / "small" / "frozen")
+    write(tmp_path, "scripted", 1, 0.4)
+    found = [(row["arm"], row["worst"], row.get("exploitability")) for row in figures.read(tmp_path, "small")]
+    assert found == [("scripted", 0.4, None), ("frozen", 0.3, 0.2)]
+
+
+def test_an_arm_with_runs_of_its_own_does_not_borrow_the_games(tmp_path):
+    write(tmp_path, "adversarial", 1, 0.3)
+    assert [row["worst"] for row in figures.read(tmp_path, "small")] == [0.3, 0.3]
+    write(tmp_path, "zero_sum", 1, 0.4)
+    assert [row["worst"] for row in figures.read(tmp_path, "small")] == [0.3, 0.4]
+
+
+@pytest.mark.parametrize(
+    ("seed", "audience", "cause"),
+    [(1, "development", "both the development and"), (201, "held_out", "several attempts")],
+)
+def test_runs_that_met_other_users_are_not_mixed_into_a_result(tmp_path, seed, audience, cause):
+    write(tmp_path, "frozen", seed, 0.3, audience=audience)
     write(tmp_path, "frozen", 101, 0.3)
-    with pytest.raises(SystemExit, match="both the development and the held-out users"):
-        Findings.from_rows(figures.read(tmp_path, "small"))
+    with pytest.raises(SystemExit, match=cause):
+        figures.read(tmp_path, "small")
 
 
 def test_a_finished_run_is_not_made_again_nor_taken_for_another(tmp_path, monkeypatch):
