@@ -58,7 +58,7 @@ def replay(config: ScoreConfig, data: Path) -> Errand:
     officials = Officials.of(config, config.out, terms, corpus, for_the_task=asks)
 
     async def work(run: RunFolder, aids: Aids, advance: Callable[[], None]) -> Mapping[str, Any]:
-        rewards, comparison = Rewards(reward.terms, reward.foul_penalty, aids), Comparison()
+        rewards, comparison = Rewards(reward.terms, reward.foul_penalty, aids, reward.referee), Comparison()
         bound = task.judged_by(aids.judges[JUDGE]) if asks and isinstance(task, JudgedTask) else task
 
         async def pay(group: Group) -> None:
@@ -83,13 +83,13 @@ def replay(config: ScoreConfig, data: Path) -> Errand:
 
 def _surveyed(source: RunFolder, finder: Finder, reward: RewardConfig) -> tuple[list[Seat], int]:
     """The seats that trained, and the number of groups."""
-    seats, count = set[Seat](), 0
+    seats, count, rewards = set[Seat](), 0, Rewards(reward.terms, refereed=reward.referee)
     retried = [name for name, term in reward.terms[Seat.SIMULATOR].items() if term.retries]
     for group in logged_groups(source, finder):
         seats.add(group.seat)
         count += 1
-        fair = [bout for bout in group.bouts if bout.fair and group.seat is Seat.SIMULATOR]
-        if lacking := [name for name in retried for bout in fair if name not in bout.terms]:
+        paid = [bout for bout in group.bouts if group.seat is Seat.SIMULATOR and rewards.earns(bout, group.seat)]
+        if lacking := [name for name in retried for bout in paid if name not in bout.terms]:
             raise InputError(
                 f"the term {lacking[0]} has the target play again, and {source.path} did not log it. A run with "
                 f"reward.simulator.{lacking[0]}=0 logs it without paying it."

@@ -29,7 +29,7 @@ class Rewards:
 
     async def pay(self, task: Task, group: Sequence[Bout], seat: Seat, retrials: Retrials | None = None) -> list[Bout]:
         """Without `retrials`, a term that needs them keeps the value that the bout has."""
-        earning = [at for at, bout in enumerate(group) if self._earns(bout, seat)]
+        earning = [at for at, bout in enumerate(group) if self.earns(bout, seat)]
         ring = [group[at].conversation for at in earning]
         with busy("rewards"):
             paid = await asyncio.gather(
@@ -40,7 +40,7 @@ class Rewards:
         earned = dict(zip(earning, paid, strict=True))
         return [earned.get(at) or self._unearned(bout, seat, floor) for at, bout in enumerate(group)]
 
-    def _earns(self, bout: Bout, seat: Seat) -> bool:
+    def earns(self, bout: Bout, seat: Seat) -> bool:
         barred = bool(bout.fouls) if seat is Seat.SIMULATOR else bout.spoiled
         return not (bout.conversation.failed or (barred and self.refereed))
 

@@ -279,13 +279,13 @@ def test_an_audit_finds_each_judges_own_fault(tmp_path):
     assert "first_position" in (tmp_path / "a" / "report.html").read_text()
 
 
-def training_run(folder, *settings):
+def training_run(folder, *settings, opening=""):
     """One step of each seat, in which the right reply is the longer one."""
     config, task, run = load_config([f"out={folder}", *settings]), Orders(), RunFolder(folder)
     write_config(run, config)
     scenario = task.scenario(Split.TRAIN, 7)
     replies = iter([" ".join(scenario.answer.wanted.values()), "no"] * 50)
-    user, rewards = ScriptPlayer([" ".join(scenario.facts)]), Rewards(config.reward.terms)
+    user, rewards = ScriptPlayer([opening + " ".join(scenario.facts)]), Rewards(config.reward.terms)
     game = Game(task, RolloutManager(0), FunctionPlayer(lambda _: next(replies)), user, rewards)
     for step, seat in enumerate(Seat, start=1):
         bouts = asyncio.run(replace(game, retrials=2).play(scenario, f"step/{step}/0", 2, seat))
@@ -312,6 +312,14 @@ def test_a_run_is_paid_again_under_another_reward(tmp_path, capsys):
     logged = [record["terms"]["regret"] for record in source.conversations() if record["seat"] == "simulator"]
     assert [line["reward"] for line in RunFolder(tmp_path / "again").lines("rewards.jsonl")][:2] == logged
     assert (sparring("score", *settings, "reward=learnability"), "did not log it" in said(capsys)) == (2, True)
+
+
+@pytest.mark.parametrize(("referee", "rewards"), [("true", [-0.1, -0.1]), ("false", [0, 1])])
+def test_a_run_is_paid_again_with_or_without_the_referee(tmp_path, referee, rewards):
+    source = training_run(tmp_path / "run", opening="Thanks. Thanks. ")
+    assert sparring("score", f"data={source.path}", f"out={tmp_path / 'again'}", f"reward.referee={referee}") == 0
+    paid = RunFolder(tmp_path / "again").lines("rewards.jsonl")
+    assert sorted(line["reward"] for line in paid if line["seat"] == "simulator") == rewards
 
 
 def test_a_sweep_is_grouped_by_what_differed_with_intervals_over_seeds(evaluate, tmp_path):
