@@ -129,3 +129,18 @@ def test_an_overlapped_run_is_never_more_than_an_update_behind_and_resumes_as_an
         train(tmp_path / "broken", stop_in=22, **changes)
     resumed = train(tmp_path / "broken", **changes)
     assert course(resumed, [Seat.TARGET]) == course(folder, [Seat.TARGET])
+
+
+@pytest.mark.parametrize("workers", [1], indirect=True)
+def test_replays_and_demonstrations_are_trained_on_and_resume_as_in_an_unbroken_run(train, tmp_path):
+    changes = {"algorithm": "grpo", "algorithm.importance_cap": 0, "schedule.simulator_steps": 0, "warmup.frozen": True}
+    changes |= {"batch.scenarios": 8, "batch.group_size": 2, "batch.scripted_share": 0, "batch.replay_share": 0.25}
+    changes |= {"batch.demonstrations": True, "batch.rematches": 1}
+    folder = train(tmp_path / "unbroken", **changes)
+    lines = list(folder.metrics())[18:]
+    assert [line.get("replays", 0) for line in lines] == [0, 2, 2, 2]
+    assert any(line["demonstrations"] for line in lines)
+    assert all(line["grad_norm"] > 0 and line["logprob_gap"] < 1e-4 for line in lines)
+    with pytest.raises(Stopped):
+        train(tmp_path / "broken", stop_in=21, **changes)
+    assert course(train(tmp_path / "broken", **changes), [Seat.TARGET]) == course(folder, [Seat.TARGET])
