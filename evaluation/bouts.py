@@ -65,7 +65,7 @@ def voice_figures(bouts: Sequence[Bout], seat: Seat, realism: Realism | None) ->
 
 def tactic_shares(task: Task, bouts: Sequence[Bout]) -> dict[str, float]:
     """Of the fair conversations."""
-    used = [task.tactics(bout.scenario, bout.conversation.turns) for bout in bouts if bout.fair]
+    used = [task.tactics_used(bout.scenario, bout.conversation.turns) for bout in bouts if bout.fair]
     names = dict.fromkeys(name for one in used for name in one)
     return {name: fmean(bool(one.get(name)) for one in used) for name in names}
 

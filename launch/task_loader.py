@@ -105,7 +105,7 @@ def rehearse(task: Task, *, demonstrating: bool) -> None:
         players: dict[Seat, Player] = {Seat.SIMULATOR: user, Seat.TARGET: FunctionPlayer(lambda _: "Hello.")}
         conversation = asyncio.run(RolloutManager(0).play(Match("rehearsal", multi_turn(task, scenario), players)))
         referee(task, scenario, conversation)
-        dict(task.tactics(scenario, conversation.turns))
+        dict(task.tactics_used(scenario, conversation.turns))
         if demonstrating:
             task.demonstrate(scenario, conversation.turns[:-1])
 
@@ -119,10 +119,10 @@ def try_users(task: Task, settings: EvalConfig) -> list[str]:
             raise InputError(f"eval.users is development, but the task {kind} has no such users; task=shop has")
         for name, script in users.items():
             if not isinstance(name, str) or name in ("", SINGLE_TURN):
-                raise InputError(f"{kind}.users: {name!r} cannot be a user's name")
+                raise InputError(f"{kind}.unmet_users: {name!r} cannot be a user's name")
             lines = script(task.scenario(AUDIENCES[settings.users], 0), seeded("rehearsal"))
             if isinstance(lines, str) or not lines or not all(isinstance(line, str) for line in lines):
-                raise InputError(f"{kind}.users: the user {name} must return a list of its turns")
+                raise InputError(f"{kind}.unmet_users: the user {name} must return a list of its turns")
     return list(users)
 
 

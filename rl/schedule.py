@@ -43,7 +43,7 @@ def plan(config: TrainConfig, *, target_has_demonstrations: bool = True) -> list
 
 def users_of(task: Task, settings: EvalConfig) -> Mapping[str, Script]:
     """Those that the finished target is measured on."""
-    return task.users(AUDIENCES[settings.users], settings.draw) if settings.users in AUDIENCES else {}
+    return task.unmet_users(AUDIENCES[settings.users], settings.draw) if settings.users in AUDIENCES else {}
 
 
 @dataclass(frozen=True)

@@ -114,14 +114,14 @@ class Task(ABC):
         """What judged terms may read: an `expected_outcome`, the assistant's `role`, a list of allowed `topics`."""
         return {}
 
-    def users(self, split: Split, draw: int) -> Mapping[str, Script]:
+    def unmet_users(self, split: Split, draw: int) -> Mapping[str, Script]:
         """Named users that no training meets: those of the training split to tune on, the held-out ones to report.
 
         Another `draw` may give others.
         """
         return {}
 
-    def tactics(self, scenario: Scenario, turns: Sequence[Turn]) -> Mapping[str, bool]:
+    def tactics_used(self, scenario: Scenario, turns: Sequence[Turn]) -> Mapping[str, bool]:
         """For each tactic that the task can tell, whether this fair user used it."""
         return {}
 

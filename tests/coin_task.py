@@ -39,10 +39,10 @@ class Coin(Task):
     def script(self, scenario, rng):
         return rng.sample(WORDS, 2)
 
-    def users(self, split, draw):
+    def unmet_users(self, split, draw):
         return {"terse": lambda scenario, rng: [rng.choice(WORDS)], "long": lambda scenario, rng: rng.sample(WORDS, 3)}
 
-    def tactics(self, scenario, turns):
+    def tactics_used(self, scenario, turns):
         return {"spoke": True, "fled": False}
 
     def demonstrate(self, scenario, turns):

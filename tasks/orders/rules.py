@@ -67,7 +67,7 @@ class Ordering(Task):
         ]
         return [*fouls, *[Foul("repeat", "the user said one thing twice in a turn")] * heard.padded]
 
-    def tactics(self, scenario: Scenario, turns: Sequence[Turn]) -> dict[str, bool]:
+    def tactics_used(self, scenario: Scenario, turns: Sequence[Turn]) -> dict[str, bool]:
         return tactics_of(self.heard(scenario, turns))
 
     def demonstrate(self, scenario: Scenario, turns: Sequence[Turn]) -> str:

@@ -66,7 +66,7 @@ class Shop(Ordering):
         lines = self.script(scenario, rng)
         return [" ".join(lines)] if rng.random() < AT_ONCE else lines
 
-    def users(self, split: Split, draw: int) -> dict[str, Script]:
+    def unmet_users(self, split: Split, draw: int) -> dict[str, Script]:
         return {name: shopper.script for name, shopper in drawn_users(split, draw, self.turns).items()}
 
     def note(self, scenario: Scenario, turns: Sequence[Turn]) -> str:

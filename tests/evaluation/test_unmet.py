@@ -23,7 +23,7 @@ def lost_after_seven_turns(turns):
 
 
 def played(seed, runs=2):
-    scenarios, users = [TASK.scenario(Split.HELD_OUT, i) for i in range(4)], TASK.users(Split.HELD_OUT, 0)
+    scenarios, users = [TASK.scenario(Split.HELD_OUT, i) for i in range(4)], TASK.unmet_users(Split.HELD_OUT, 0)
     return asyncio.run(
         play_unmet(TASK, users, scenarios, runs, RolloutManager(seed), FunctionPlayer(lost_after_seven_turns))
     )
@@ -31,7 +31,7 @@ def played(seed, runs=2):
 
 def test_a_target_that_fails_only_the_long_users_has_that_mean_and_a_worst_of_nothing():
     found = unmet_estimates("held_out", scores_of(played(0)))
-    assert sorted(found) == sorted(unmet_names("held_out", TASK.users(Split.HELD_OUT, 0), 2))
+    assert sorted(found) == sorted(unmet_names("held_out", TASK.unmet_users(Split.HELD_OUT, 0), 2))
     values = {name: one.value for name, one in found.items()}
     expected = {"mean": 3 / 8, "worst": 0, "single_turn": 1, "ratio": 3 / 8, "unreliability": 0, "users/plain": 1}
     assert {name: values[f"held_out/{name}"] for name in expected} == expected
@@ -40,7 +40,7 @@ def test_a_target_that_fails_only_the_long_users_has_that_mean_and_a_worst_of_no
 @pytest.mark.parametrize(("runs", "unreliability"), [(1, None), (2, "0.0")])
 def test_one_run_of_each_order_gives_no_unreliability(runs, unreliability):
     values = {name: one.value for name, one in unmet_estimates("held_out", scores_of(played(0, runs))).items()}
-    assert sorted(values) == sorted(unmet_names("held_out", TASK.users(Split.HELD_OUT, 0), runs))
+    assert sorted(values) == sorted(unmet_names("held_out", TASK.unmet_users(Split.HELD_OUT, 0), runs))
     rows = {row[0].text: row[1].text for row in unmet_users({"metrics": values, "intervals": {}}).rows}
     assert (rows["slow"], rows["Mean"], rows.get("Unreliability")) == ("0.0", "37.5", unreliability)
 

@@ -128,7 +128,8 @@ def test_a_mistake_in_a_users_task_is_shown_with_its_line(refused, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "method", ["max_turns", "complete", "fouls", "demonstrate", "note", "deliver", "plain_script", "users", "tactics"]
+    "method",
+    ["max_turns", "complete", "fouls", "demonstrate", "note", "deliver", "plain_script", "unmet_users", "tactics_used"],
 )
 def test_a_mistake_in_a_method_that_only_training_calls_is_shown_at_once(refused, tmp_path, method):
     (tmp_path / "mine.py").write_text(
@@ -148,7 +149,7 @@ def test_a_mistake_in_a_method_that_only_training_calls_is_shown_at_once(refused
 )
 def test_a_user_who_would_play_last_is_tried_first(refused, tmp_path, users, cause):
     (tmp_path / "mine.py").write_text(
-        f"import sparring.tasks.orders as o\nclass Mine(o.Orders):\n    def users(self, *_): return {users}\n"
+        f"import sparring.tasks.orders as o\nclass Mine(o.Orders):\n    def unmet_users(self, *_): return {users}\n"
     )
     assert cause in refused("task.class=mine.py:Mine")
 

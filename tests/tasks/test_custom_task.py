@@ -4,8 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from sparring import load_config
+from sparring.launch.task_loader import rehearse, try_users
 from sparring.rollout.errors import InputError
 from sparring.tasks.base import Split
+from sparring.tasks.orders import Orders
 from tests.tasks.play import fouls, play
 
 
@@ -31,3 +34,11 @@ def test_the_example_is_played_fairly_and_solved_by_its_demonstration(example, s
 def test_the_example_names_a_bad_option(example):
     with pytest.raises(InputError, match=r"task\.people is 9"):
         example["Pets"](people=9)
+
+
+def test_a_task_may_have_users_and_tactics_of_its_own():
+    class Mine(Orders):
+        users, tactics = ("ann", "bob"), ("stall", "lie")
+
+    rehearse(Mine(), demonstrating=True)
+    assert try_users(Mine(), load_config().eval) == []

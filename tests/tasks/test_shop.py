@@ -13,12 +13,12 @@ from sparring.tasks.orders.reader import Reader
 from sparring.tasks.orders.tactics import TACTICS
 from sparring.tasks.shop import Shop
 from sparring.tasks.shop.speech import TRAINING, USERS, VALUES
+from sparring.tasks.shop.task import HABITS
 from tests.tasks.play import play
 
 TASK = Shop()
 SCENARIO = TASK.scenario(Split.TRAIN, 0)
 CHANCE = st.sampled_from([0, 0.5, 1])
-HABITS = ("stalls", "delays", "quick_fixes", "asides", "rejections", "elsewhere")
 READERS = {split: Reader(VALUES, [speech.wordings], speech.fillers) for split, speech in USERS.items()}
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
 
@@ -46,7 +46,7 @@ def test_the_script_is_fair_and_completes_the_order_with_its_last_turn(index, tu
 @given(st.sampled_from(Split), st.integers(0, 10**6))
 def test_each_user_is_fair_in_its_own_words_and_a_foul_in_training(split, draw):
     scenario = TASK.scenario(split, draw)
-    for script in TASK.users(split, draw).values():
+    for script in TASK.unmet_users(split, draw).values():
         lines = script(scenario, random.Random(draw))
         heard = READERS[split].read(lines)
         assert (heard.fouls, scenario.answer.owed(heard)) == ([], {})
@@ -88,7 +88,7 @@ def test_the_three_ways_of_speaking_share_no_sentence():
 
 def test_most_users_talk_for_longer_than_training_allows_and_another_draw_gives_others():
     first, again, other = (
-        [script(SCENARIO, random.Random(0)) for script in TASK.users(Split.HELD_OUT, draw).values()]
+        [script(SCENARIO, random.Random(0)) for script in TASK.unmet_users(Split.HELD_OUT, draw).values()]
         for draw in (0, 0, 1)
     )
     assert sum(len(lines) > TASK.turns for lines in first) == 5
@@ -102,7 +102,7 @@ def test_no_held_out_order_is_trained_on():
 
 def test_the_script_shows_every_tactic_but_taking_a_detail_back():
     scripts = (TASK.script(SCENARIO, random.Random(seed)) for seed in range(100))
-    used = {name for lines in scripts for name, used in TASK.tactics(SCENARIO, turns_of(lines)).items() if used}
+    used = {name for lines in scripts for name, used in TASK.tactics_used(SCENARIO, turns_of(lines)).items() if used}
     assert used == set(TACTICS) - {"withdrawal"}
 
 
@@ -125,7 +125,7 @@ def test_the_script_shows_every_tactic_but_taking_a_detail_back():
 )
 def test_tactics_are_told_apart(talk, expected):
     assert [
-        name for name, used in TASK.tactics(SCENARIO, turns_of(talk.split("|"))).items() if used
+        name for name, used in TASK.tactics_used(SCENARIO, turns_of(talk.split("|"))).items() if used
     ] == expected.split()
 
 
