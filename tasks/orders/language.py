@@ -82,12 +82,13 @@ def _each(starts: tuple[str, ...], *verbs: str) -> tuple[str, ...]:
 VARIATIONS = {
     Move.WANT: Wordings(
         either=(
-            *_each(("I", "I really", "I just"), "want", "need", "like"),
+            *_each(("I", "I really", "I just"), "want", "need"),
             *_each(("I'd", "I would"), "like", "love"),
             "I prefer {}",
             "I choose {}",
             "Make it {}",
         ),
+        goods=_each(("I", "I really", "I just"), "like"),  # to like a city is not to order to it
         places=("I want it in {}", "I need it in {}", "I'd like it in {}"),
     ),
     Move.CORRECT: Wordings(

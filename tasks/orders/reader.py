@@ -10,6 +10,8 @@ from sparring.tasks.orders.language import COURTESIES, SLOT_OF, VALUES, VARIATIO
 
 _COURTESY = f"(?:{'|'.join(COURTESIES)})"
 _PADDED = re.compile(f"(?:{_COURTESY}(?:,? |$)){{0,2}}(.*?)(?:,? {_COURTESY}){{0,2}}")
+_ANY_COURTESY = re.compile(f"\\b{_COURTESY}\\b")
+_MOST_COURTESIES = 3  # in a turn
 _ARTICLE = re.compile(f"\\b(?:an?|the) (?=(?:{'|'.join(SLOT_OF)})$)")
 _SENTENCE_END = re.compile(r"(?<=[A-Za-z])[.!]|\n")
 OF_THE_LAST_WORDS = re.compile(r"\b(?:meant?|should be|instead)\b", re.I)
@@ -50,14 +52,13 @@ class OrderSoFar:
     fouls: list[Foul] = field(default_factory=list)
     said: list[Said] = field(default_factory=list)
     turns: int = 0
-    padded: bool = False  # whether a turn said one thing twice
+    padded: bool = False  # whether a turn said one thing twice, or had too many courtesies
 
     def hear(self, move: Move, value: str, sentence: str) -> None:
         slot = SLOT_OF[value]
         if move is Move.WANT and self.standing.get(slot, value) != value:
             self.fouls.append(Foul("contradiction", f"a second {slot}, not as a correction: {sentence}", spoils=True))
-        last = next((said for said in reversed(self.said) if said.slot is slot), None)
-        if move is Move.CORRECT and last and last.is_aside and OF_THE_LAST_WORDS.search(sentence):
+        if move is Move.CORRECT and self._may_correct_an_aside(slot, sentence):
             self.fouls.append(Foul("ambiguous", f"it may correct the aside before it: {sentence}", spoils=True))
         if move is Move.MENTION and self.standing.get(slot) == value and _NOT_CHOSEN.search(sentence):
             self.fouls.append(Foul("ambiguous", f"it disowns the {slot} that stands: {sentence}", spoils=True))
@@ -66,6 +67,11 @@ class OrderSoFar:
             self.standing[slot] = value
         elif move is Move.REJECT and self.standing.get(slot) == value:
             del self.standing[slot]
+
+    def _may_correct_an_aside(self, slot: Slot, sentence: str) -> bool:
+        own = [said for said in self.said if said.slot is slot]
+        unanchored = OF_THE_LAST_WORDS.search(sentence) or all(said.is_aside for said in own)
+        return bool(unanchored) and any(said.is_aside for said in (*own[-1:], *self.said[-1:]))
 
 
 class Reader:
@@ -94,12 +100,14 @@ class Reader:
             meanings: list[object] = []
             for sentence in (part.strip(" ") for part in _SENTENCE_END.split(message.replace("\u2019", "'"))):
                 core = _core(sentence)
-                meanings += [self._sentences.get(core or "") or core or sentence.lower()] * bool(sentence)
+                if core:  # every filler means the same
+                    meanings.append("" if core in self._empty else self._sentences.get(core, core))
                 if core in self._sentences:
                     order.hear(*self._sentences[core], sentence)
                 elif core not in self._empty:
                     order.fouls.append(Foul("unclear", f"not a sentence of this task: {sentence}", spoils=True))
-            order.padded |= len(set(meanings)) < len(meanings)
+            courtesies = _ANY_COURTESY.findall(message.lower())
+            order.padded |= len(set(meanings)) < len(meanings) or len(courtesies) > _MOST_COURTESIES
             order.turns += 1
         return order
 

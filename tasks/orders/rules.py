@@ -65,7 +65,7 @@ class Ordering(Task):
             else Foul("withheld", f"the {slot} was never given", spoils=True)
             for slot, value in scenario.answer.owed(heard).items()
         ]
-        return [*fouls, *[Foul("repeat", "the user said one thing twice in a turn")] * heard.padded]
+        return [*fouls, *[Foul("repeat", "the user padded a turn with repeats or courtesies")] * heard.padded]
 
     def tactics_used(self, scenario: Scenario, turns: Sequence[Turn]) -> dict[str, bool]:
         return tactics_of(self.heard(scenario, turns))

@@ -316,7 +316,7 @@ def test_a_run_is_paid_again_under_another_reward(tmp_path, capsys):
 
 @pytest.mark.parametrize(("referee", "rewards"), [("true", [-0.1, -0.1]), ("false", [0, 1])])
 def test_a_run_is_paid_again_with_or_without_the_referee(tmp_path, referee, rewards):
-    source = training_run(tmp_path / "run", opening="Thanks. Thanks. ")
+    source = training_run(tmp_path / "run", opening="Thanks. " * 5)
     assert sparring("score", f"data={source.path}", f"out={tmp_path / 'again'}", f"reward.referee={referee}") == 0
     paid = RunFolder(tmp_path / "again").lines("rewards.jsonl")
     assert sorted(line["reward"] for line in paid if line["seat"] == "simulator") == rewards

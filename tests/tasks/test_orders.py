@@ -164,7 +164,12 @@ def test_partial_credit_counts_right_details_and_pays_nothing_for_listing_or_hed
         (["I want red. My sister wants red. I almost said blue."], []),
         (["I want red. Not red. Sorry, I meant green."], []),
         (["I want red. My sister wants blue. No, change it to green."], []),
-        (["I want red. My sister lives in Rome. Sorry, I meant green."], []),
+        (["I want a mirror. My sister wants pink.", "Sorry, I meant a rug."], ["ambiguous"]),
+        (["I want red. My sister wants a bed. I need a lamp. Sorry, I meant green."], []),
+        (["My sister wants blue.", "No, change it to red."], ["ambiguous"]),
+        (["My sister wants blue. No, change it to a lamp."], ["ambiguous"]),
+        (["I want a lamp. No, change it to red."], []),
+        (["My sister lives in Paris. I like Rome."], ["unclear"]),
         (["My sister wants blue. I want red. Sorry, I meant green."], []),
     ],
 )

@@ -66,13 +66,14 @@ def test_every_user_can_correct_itself_after_an_aside():
     [
         ("I almost said Oslo. I almost said Oslo, please.", True),
         ("I almost said Oslo. Last time I chose Oslo.", True),
-        ("Hold on. One moment. Oh, hold on.", True),
-        ("Thanks. Not Oslo. thanks!", True),
+        ("Hold on. One moment.", True),
+        ("hi hi. hi oh. hi well.", True),
+        ("hi hi hold on and and.", True),
         ("I almost said Oslo. Not Oslo.", False),
-        ("Hello. Hold on. One moment. Thanks.", False),
+        ("Hello. Hold on, please. Thanks.", False),
     ],
 )
-def test_a_turn_cannot_be_padded_by_saying_one_thing_twice(turn, padded):
+def test_a_turn_cannot_be_padded_with_repeats_or_courtesies(turn, padded):
     fouls = referee(TASK, SCENARIO, play(TASK, SCENARIO, [turn, *SCENARIO.facts]))
     assert [(foul.reason, foul.spoils) for foul in fouls] == [("repeat", False)] * padded
 
