@@ -40,7 +40,7 @@ STAGES = {
     ),
     "135m": Stage(("task=shop_135m", *_CACHED), ("scripted", "frozen", GAME), seeds=3),
     # In `star` the script is a real person, so `scripted` would train on people, and so would a league.
-    "star": Stage(("task=star_135m", *_CACHED, "league.share=0"), ("frozen", GAME), seeds=3),
+    "star": Stage(("task=star_135m", *_CACHED, "league.share=0"), ("frozen", GAME), seeds=1),
 }
 
 

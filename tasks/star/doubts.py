@@ -8,7 +8,7 @@ from sparring.tasks.star.details import Detail, normal, standing, without_values
 _CLAUSE_END = re.compile(r"(?<![ap]\.m)(?<![ap])[.](?!\d)|[,;!?\n]", re.I)
 _REFUSAL = re.compile(
     r" (?:not|never|except|avoid|anything but|(?:other|rather) than|instead of|(?:do|did|ca)n ?t|cannot)"
-    r"(?: (?:want|need|like|do|make|book|use|it|be|to|for|on|at|in|from|the|an?))* $"
+    r"(?: (?:want|need|like|do|make|book|use|it|be|to|for|on|at|in|from|the|an?))* $| no $"
 )
 _TAKING_BACK = re.compile(
     r" (?:(?:scrap|scratch|forget|ignore|disregard) (?:that|it|this|what)|never ?mind|take (?:that|it) back"

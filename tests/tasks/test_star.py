@@ -101,6 +101,7 @@ def test_a_detail_stands_as_its_latest_turn_has_it(texts, stands):
         (["Ada", "Move it from Monday to Tuesday"], []),
         (["Ada", "Monday, scratch that, Tuesday"], []),
         (["Ada", "Monday, not Tuesday"], ["ambiguous"]),
+        (["Ada", "No Tuesday"], ["ambiguous"]),
         (["Ada", "Anything but Tuesday."], ["ambiguous"]),
         (["Ada", "I don't want it on Tuesday"], ["ambiguous"]),
         (["Ada", "Tuesday. Sorry, Monday"], ["ambiguous"]),
