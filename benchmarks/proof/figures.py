@@ -1,6 +1,7 @@
 """A stage's measures, from its runs' summaries, or from the `figures.csv` that outlives them."""
 
 import csv
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -33,7 +34,7 @@ def _kept(path: Path) -> list[Row]:
     if not path.exists():
         return []
     with path.open(newline="") as file:
-        return [{k: v if k in KEYS else float(v) for k, v in row.items() if v} for row in csv.DictReader(file)]
+        return [{k: v if k in KEYS else json.loads(v) for k, v in row.items() if v} for row in csv.DictReader(file)]
 
 
 def write(rows: Sequence[Row], path: Path) -> None:
