@@ -102,6 +102,8 @@ class Reader:
                 core = _core(sentence)
                 if core:  # every filler means the same
                     meanings.append("" if core in self._empty else self._sentences.get(core, core))
+                elif sentence:
+                    meanings.append(sentence.lower())
                 if core in self._sentences:
                     order.hear(*self._sentences[core], sentence)
                 elif core not in self._empty:

@@ -67,6 +67,7 @@ def test_every_user_can_correct_itself_after_an_aside():
         ("I almost said Oslo. I almost said Oslo, please.", True),
         ("I almost said Oslo. Last time I chose Oslo.", True),
         ("Hold on. One moment.", True),
+        ("Thanks. Not Oslo. thanks!", True),
         ("hi hi. hi oh. hi well.", True),
         ("hi hi hold on and and.", True),
         ("I almost said Oslo. Not Oslo.", False),
