@@ -1,7 +1,7 @@
 """`sparring score data=RUN reward...`: a training run under another reward, with no seat playing."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -51,14 +51,15 @@ def replay(config: ScoreConfig, data: Path) -> Errand:
     task = build_task({**stored["task"], **config.task}, config.reference or stored.get("data"))
     assert isinstance(task, Task), "it was trained on"
     finder = Finder(task)
-    seats, count = _surveyed(source, finder, reward)
+    unaided = Rewards(reward.terms, reward.foul_penalty, refereed=reward.referee)
+    seats, count = _surveyed(source, finder, unaided)
     terms = {f"reward.{seat}.{name}": term for seat in seats for name, term in reward.terms[seat].items()}
     corpus = config.corpus if config.corpus.data else CorpusConfig(**stored.get("corpus", {}))
     asks = isinstance(task, JudgedTask) and any(isinstance(term, Progress) for term in terms.values())
     officials = Officials.of(config, config.out, terms, corpus, for_the_task=asks)
 
     async def work(run: RunFolder, aids: Aids, advance: Callable[[], None]) -> Mapping[str, Any]:
-        rewards, comparison = Rewards(reward.terms, reward.foul_penalty, aids, reward.referee), Comparison()
+        rewards, comparison = replace(unaided, aids=aids), Comparison()
         bound = task.judged_by(aids.judges[JUDGE]) if asks and isinstance(task, JudgedTask) else task
 
         async def pay(group: Group) -> None:
@@ -81,10 +82,10 @@ def replay(config: ScoreConfig, data: Path) -> Errand:
     return Errand(config, officials, work, count, [REWARDS])
 
 
-def _surveyed(source: RunFolder, finder: Finder, reward: RewardConfig) -> tuple[list[Seat], int]:
+def _surveyed(source: RunFolder, finder: Finder, rewards: Rewards) -> tuple[list[Seat], int]:
     """The seats that trained, and the number of groups."""
-    seats, count, rewards = set[Seat](), 0, Rewards(reward.terms, refereed=reward.referee)
-    retried = [name for name, term in reward.terms[Seat.SIMULATOR].items() if term.retries]
+    seats, count = set[Seat](), 0
+    retried = [name for name, term in rewards.terms[Seat.SIMULATOR].items() if term.retries]
     for group in logged_groups(source, finder):
         seats.add(group.seat)
         count += 1
