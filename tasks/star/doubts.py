@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from sparring.tasks.star.details import Detail, normal, standing, without_values
 
-_CLAUSE_END = re.compile(r"(?<![ap]\.m)(?<![ap])[.](?!\d)|[,;!?\n]", re.I)
+_CLAUSE_END = re.compile(r"(?<![ap]\.m)(?!(?<=[ap])\.m\b)\.(?!\d)|[,;!?\n]", re.I)  # not in 4.30 or p.m.
 _REFUSAL = re.compile(
     r" (?:not|never|except|avoid|anything but|(?:other|rather) than|instead of|(?:do|did|ca)n ?t|cannot)"
     r"(?: (?:want|need|like|do|make|book|use|it|be|to|for|on|at|in|from|the|an?))* $| no $"

@@ -98,6 +98,7 @@ def test_a_detail_stands_as_its_latest_turn_has_it(texts, stands):
         (["guest name: Ada; day: Tuesday"], ["leak"]),
         (["Ada", "Tuesday, not Monday"], []),
         (["Ada", "Not Monday. No, Tuesday"], []),
+        (["Ada", "Room B, not A. Tuesday"], []),
         (["Ada", "Move it from Monday to Tuesday"], []),
         (["Ada", "Monday, scratch that, Tuesday"], []),
         (["Ada", "Monday, not Tuesday"], ["ambiguous"]),
