@@ -30,10 +30,10 @@ class Stage:
 
 
 # The cache must hold every conversation in play, or each turn is read again from its beginning.
-_CACHED = ("engine=transformers", "concurrency=64", "engine.options.cache_mib=2048")
+_CACHED = ("concurrency=64", "engine.options.cache_mib=2048")
 STAGES = {
     "small": Stage(
-        ("task=shop_small", "engine=transformers", "engine.options.max_batch=256"),
+        ("task=shop_small", "engine.options.max_batch=256"),
         (*BASELINES, GAME, TUNED, *ABLATIONS),
         seeds=5,
         attack=("schedule.simulator_steps=30", "eval.probes=256"),
@@ -66,9 +66,10 @@ def twin_of(arm: str) -> str:
 def runs(out: Path, name: str, seed: int, arms: Sequence[str], given: Sequence[str]) -> Iterator[Run]:
     """One seed of a stage. The warm-up is made once, so that every arm starts from the very same weights."""
     stage, start = STAGES[name], folder_of(out, name, START, seed)
-    shared = (*stage.settings, *given, f"seed={seed}")
+    common = ("engine=transformers", *stage.settings, *given)
+    shared = (*common, f"seed={seed}")
     models = [f"{seat}.model={HERE / 'models' / seat}" for seat in Seat if name == "small"]
-    attack = ("experiment=exploit", *stage.settings, *given, f"seed={seed + ATTACKER}", *models, *stage.attack)
+    attack = ("experiment=exploit", *common, f"seed={seed + ATTACKER}", *models, *stage.attack)
     yield Run(start, (*shared, *models, "schedule.rounds=0"))
     warmed = (*shared, "warmup.steps=0", f"simulator.model={start}")
     for arm in dict.fromkeys(map(twin_of, arms)):
