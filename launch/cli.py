@@ -1,6 +1,7 @@
 """`sparring COMMAND key=value ...`. Each command imports what it needs, so that help and errors come at once."""
 
 import argparse
+import os
 import signal
 import sys
 import traceback
@@ -71,9 +72,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
     options = parser.parse_intermixed_args(arguments)
     if options.command is None or options.help:
-        parser.print_help()
+        _show(parser.format_help().rstrip())
         if options.command in COMMANDS:
-            print(_settings_help(options.command))
+            _show(_settings_help(options.command))
         return DONE if options.help else BAD_INPUT
     try:
         return _run(options) if options.command in COMMANDS else _doctor(options)
@@ -117,7 +118,7 @@ def _run(options: argparse.Namespace) -> int:
         runs = expand(options.overrides, options.config_dir, name)
     configs = [load_config(run, config_dir=options.config_dir, command=name) for run in runs]
     if options.cfg:
-        print("---\n".join(map(as_yaml, configs)))
+        _show("---\n".join(map(as_yaml, configs)))
         return DONE
     getattr(import_module(command.module), command.function)(configs[0])
     if getattr(configs[0], "preview", None) is not None:
@@ -163,7 +164,15 @@ def _settings_help(command: str) -> str:
 def _say(message: str) -> None:
     from sparring.evaluation.terminal import literal
 
-    print(literal(message).plain)
+    _show(literal(message).plain)
+
+
+def _show(text: str) -> None:
+    """A reader that has left, as `head` does, is no fault."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _complain(message: str) -> None:
