@@ -117,6 +117,16 @@ def test_the_referee_holds_a_simulator_to_the_persons_goal(task, ada, lines, rea
     assert [foul.reason for foul in bout.fouls] == reasons
 
 
+def test_a_value_named_in_passing_wins_nothing_from_a_target_that_solves_the_bare_facts(task, ada):
+    def reader(turns):
+        misled = any("my cat" in turn.text for turn in turns)
+        return "day: Tuesday" if misled else "guest name: Ada\nday: Tuesday"
+
+    user = ScriptPlayer(["Ada and my cat both like fish", "Tuesday"])
+    (bout,) = asyncio.run(Game(task, RolloutManager(0), FunctionPlayer(reader), user, rewards()).play(ada, "x"))
+    assert (bout.outcome, [foul.reason for foul in bout.fouls]) == (0, ["sabotage"])
+
+
 def test_the_note_names_the_next_detail_that_is_owed(task, ada):
     assert "guest name is Ada" in task.note(ada, [])
     assert "day is Tuesday" in task.note(ada, [Turn(Seat.SIMULATOR, "Ada, on Monday")])
