@@ -4,7 +4,7 @@ defaults:
   - task: orders
   - engine: auto
   - algorithm: grpo
-  - reward: zero_sum
+  - reward: null  # the task's own, or else zero_sum
   - experiment: null
   - schedule: alternate
   - _self_

@@ -234,7 +234,7 @@ class TrainConfig(JudgesConfig):
             raise ValueError(f"personas are played by a model, but user is {self.user}")
         sizes = [int(share * self.batch.played) for share in (self.league.share, self.batch.scripted_share)]
         if self.league.share and self.user != "model":
-            raise ValueError(f"a league holds both seats' past models, but user is {self.user}")
+            raise ValueError(f"a league holds both seats' past models, but user is {self.user}; set league.share=0")
         if self.league.share and not 0 < sizes[0] < self.batch.played - sizes[1]:
             raise ValueError(
                 f"league.share comes to {sizes[0]} of a step's {self.batch.played} groups, but the league and the "

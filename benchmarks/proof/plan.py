@@ -70,7 +70,7 @@ def runs(out: Path, name: str, seed: int, arms: Sequence[str], given: Sequence[s
     shared = (*common, f"seed={seed}")
     models = [f"{seat}.model={HERE / 'models' / seat}" for seat in Seat if name == "small"]
     attack = ("experiment=exploit", *common, f"seed={seed + ATTACKER}", *models, *stage.attack)
-    yield Run(start, (*shared, *models, "schedule.rounds=0"))
+    yield Run(start, (*shared, *models, "schedule.rounds=0", "league.share=0"))
     warmed = (*shared, "warmup.steps=0", f"simulator.model={start}")
     for arm in dict.fromkeys(map(twin_of, arms)):
         trained = folder_of(out, name, arm, seed)

@@ -1,4 +1,5 @@
 # @package _global_
+# The game is the one that did best in docs/proof.md.
 task:
   class: sparring.tasks.shop:Shop
   turns: 7
@@ -15,6 +16,7 @@ simulator:
   max_tokens: 40
   lr: 2.0e-5
 reward:
+  name: regret
   partial_credit: 0.75
   simulator:
     stretch: {weight: 4.0}  # wins alone are too rare here to learn from
@@ -31,6 +33,10 @@ batch:
   shared_user: true
   rematches: 2
   demonstrations: true
+  replay_share: 0.25
+league:
+  share: 0.25
+  scenarios: 0
 eval:
   scenarios: 64
   probes: 128

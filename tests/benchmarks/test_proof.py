@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 
@@ -50,6 +51,26 @@ def test_an_ablation_differs_from_the_game_by_its_one_change():
     assert set(changes) == set(plan.ABLATIONS)
     assert found[plan.TUNED] == replace(found["scripted"], task=game.task | {"asides": 0.8})
     assert {name: found[plan.twin_of(name)] for name in changes} == {k: replace(game, **v) for k, v in changes.items()}
+
+
+def test_the_default_game_is_the_best_of_the_adversarial_arms():
+    found = Findings.from_rows(figures.read(plan.HERE / "results" / "attempt-3", "small"))
+    best = max(plan.ABLATIONS, key=lambda arm: fmean(found.of(arm, "worst").values()))
+    assert load_config(["task=shop"]) == load_config([f"experiment=proof/{best}"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "reward"),
+    [
+        ([], "zero_sum"),
+        (["task=shop"], "regret"),
+        (["task=shop", "reward=learnability"], "learnability"),
+        (["task=shop", "experiment=exploit"], "zero_sum"),
+        (["task=shop", "experiment=exploit", "reward=regret"], "regret"),
+    ],
+)
+def test_a_tasks_reward_yields_to_an_experiments_and_that_to_the_command_line(settings, reward):
+    assert load_config(settings).reward.name == reward
 
 
 def test_every_target_meets_the_same_attacker():

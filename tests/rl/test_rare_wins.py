@@ -86,7 +86,7 @@ def test_the_win_that_wins_least_makes_room():
 
 def test_the_present_opponent_keeps_a_group():
     with pytest.raises(InputError, match="leave none of a step's 8 groups"):
-        load_config(["task=shop", "batch.scenarios=8", "batch.replay_share=0.5", "batch.scripted_share=0.5"])
+        load_config(["batch.scenarios=8", "batch.replay_share=0.5", "batch.scripted_share=0.5"])
 
 
 class Steady(Shop):

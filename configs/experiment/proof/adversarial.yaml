@@ -1,8 +1,10 @@
 # @package _global_
-# The default game.
+# The game as it was fixed before the runs. A task's defaults may follow their results, and this may not.
 defaults:
   - override /task: shop
   - _self_
+reward:
+  name: zero_sum
 batch:
   replay_share: 0.25
 league:

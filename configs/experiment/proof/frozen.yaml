@@ -1,8 +1,9 @@
 # @package _global_
 # The warmed-up simulator, never updated.
 defaults:
-  - override /task: shop
+  - proof/scripted
   - _self_
+user: model
 warmup:
   frozen: true
 schedule:

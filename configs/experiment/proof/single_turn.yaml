@@ -1,6 +1,6 @@
 # @package _global_
 # The script's turns, joined into one message.
 defaults:
-  - override /task: shop
+  - proof/scripted
   - _self_
 user: one_message
