@@ -23,6 +23,7 @@ from sparring.evaluation import (
 )
 from sparring.evaluation.ablation import ablation_table
 from sparring.evaluation.anchors import drift_table
+from sparring.evaluation.screen import Screen
 
 QUIET_SECONDS = 30  # without a terminal, the least time between lines that only say how far the run is
 WIDEST = 30  # a longer name is folded
@@ -38,7 +39,7 @@ class Display:
     """A progress bar on a terminal, and timestamped lines anywhere else. `done` is the work of an earlier start."""
 
     def __init__(self, total: float, done: float = 0, *, console: Console | None = None) -> None:
-        self._console = console or Console()
+        self._console = console or Screen()
         self._total, self._done = total, done
         self._description = ""
         self._started = self._advanced = self._printed = self._console.get_time()
@@ -121,7 +122,7 @@ class _Clock(ProgressColumn):
 
 
 def print_summary(summary: Mapping[str, Any], *, console: Console | None = None) -> None:
-    console = console or Console()
+    console = console or Screen()
     shown, sentence = contents(summary)
     for table in filter(None, shown):
         console.line()

@@ -13,6 +13,7 @@ from rich.console import Console
 from sparring.evaluation.config import CommandConfig, PanelConfig
 from sparring.evaluation.panel import role_of
 from sparring.evaluation.reward_settings import TermsConfig
+from sparring.evaluation.screen import Screen
 from sparring.evaluation.seating import engine_spec, model_player
 from sparring.evaluation.settings import SeatConfig
 from sparring.launch.officials import with_terms_found
@@ -93,7 +94,7 @@ class Cast:
     def console(self, log: Path) -> Iterator[Console]:
         """Where engines are to run, all that libraries print goes to `log`."""
         if not any(seat.local for seat in self.seats.values()):
-            yield Console()
+            yield Screen()
             return
         with libraries_logging_to(log) as console, failures_explained(log):
             yield console

@@ -1,9 +1,7 @@
 """`sparring COMMAND key=value ...`. Each command imports what it needs, so that help and errors come at once."""
 
 import argparse
-import os
 import signal
-import sys
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +10,7 @@ from importlib.resources import files
 from types import FrameType
 from typing import Any
 
+from sparring.evaluation.screen import show
 from sparring.rollout.errors import InputError, RunError
 
 DONE, GATE_FAILED, BAD_INPUT, RUN_FAILED, INTERRUPTED = 0, 1, 2, 3, 130
@@ -72,9 +71,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
     options = parser.parse_intermixed_args(arguments)
     if options.command is None or options.help:
-        _show(parser.format_help().rstrip())
+        show(parser.format_help().rstrip())
         if options.command in COMMANDS:
-            _show(_settings_help(options.command))
+            show(_settings_help(options.command))
         return DONE if options.help else BAD_INPUT
     try:
         return _run(options) if options.command in COMMANDS else _doctor(options)
@@ -85,7 +84,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _complain("stopped. The same command resumes.")
         return INTERRUPTED
     except Exception:  # a fault of ours; Python's own exit code for it would read as a failed gate
-        traceback.print_exc()
+        show(traceback.format_exc().rstrip(), error=True)
         return RUN_FAILED
 
 
@@ -118,7 +117,7 @@ def _run(options: argparse.Namespace) -> int:
         runs = expand(options.overrides, options.config_dir, name)
     configs = [load_config(run, config_dir=options.config_dir, command=name) for run in runs]
     if options.cfg:
-        _show("---\n".join(map(as_yaml, configs)))
+        show("---\n".join(map(as_yaml, configs)))
         return DONE
     getattr(import_module(command.module), command.function)(configs[0])
     if getattr(configs[0], "preview", None) is not None:
@@ -164,21 +163,13 @@ def _settings_help(command: str) -> str:
 def _say(message: str) -> None:
     from sparring.evaluation.terminal import literal
 
-    _show(literal(message).plain)
-
-
-def _show(text: str) -> None:
-    """A reader that has left, as `head` does, is no fault."""
-    try:
-        print(text, flush=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    show(literal(message).plain)
 
 
 def _complain(message: str) -> None:
     from sparring.evaluation.terminal import literal
 
-    print(f"sparring: {literal(message).plain}", file=sys.stderr)
+    show(f"sparring: {literal(message).plain}", error=True)
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:

@@ -13,6 +13,7 @@ import psutil
 from rich.console import Console
 from rich.table import Table
 
+from sparring.evaluation.screen import Screen
 from sparring.evaluation.terminal import literal
 from sparring.evaluation.tracking import resolve_mode
 from sparring.launch.processes import usable_cores
@@ -32,7 +33,7 @@ def doctor(console: Console | None = None) -> None:
     table = Table(show_header=False, box=None, pad_edge=False)
     for name, finding in findings():
         table.add_row(literal(name, "bold"), literal(finding))
-    (console or Console()).print(table)
+    (console or Screen()).print(table)
 
 
 def findings() -> Iterator[tuple[str, str]]:

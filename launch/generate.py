@@ -7,11 +7,10 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-
 from sparring.evaluation.config import GenerateConfig
 from sparring.evaluation.run_folder import SUMMARY, RunFolder, write_atomically
 from sparring.evaluation.runner import each
+from sparring.evaluation.screen import Screen
 from sparring.evaluation.terminal import Display, literal
 from sparring.launch.cast import Cast, with_players_found
 from sparring.launch.failures.mine import mine
@@ -150,7 +149,7 @@ def _tell(summary: Mapping[str, Any], run: RunFolder) -> None:
         f"  {count} {name.replace('/', ' as ')}" for name, count in metrics.items() if name.startswith("rejected/")
     ]
     for line in (*lines, *(f"Warning: {warning}" for warning in summary["warnings"])):
-        Console().print(literal(line), soft_wrap=True)
+        Screen().print(literal(line), soft_wrap=True)
 
 
 def _as_json(records: Sequence[Mapping[str, Any]]) -> str:

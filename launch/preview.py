@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from rich.console import Console
 from rich.text import Text
 
+from sparring.evaluation.screen import Screen
 from sparring.evaluation.terminal import literal
 from sparring.launch.seats import load_chat_template
 from sparring.rl.sft.config import SftConfig
@@ -19,7 +19,7 @@ OPEN, CLOSE = "\u27e6", "\u27e7"
 def preview(config: SftConfig) -> None:
     number, dialogue = _chosen(config)
     lessons, changes = Lessons(config, *load_chat_template(config.seat, config.player)), Counter[str]()
-    rows, console = lessons.rows(dialogue, changes), Console(soft_wrap=True)
+    rows, console = lessons.rows(dialogue, changes), Screen(soft_wrap=True)
     console.print(literal(f"Dialogue {number}, id {dialogue.id}, from {dialogue.place}", "bold"))
     for place, row in enumerate(rows, start=1):
         heading = f"Row {place} of {len(rows)}: {len(row.ids)} tokens, {row.trained} trained, marked {OPEN}so{CLOSE}"

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from rich.console import Console
 
+from sparring.evaluation.screen import Screen
 from sparring.rollout.errors import InputError, RunError
 
 
@@ -31,7 +32,7 @@ def libraries_logging_to(path: Path) -> Iterator[Console]:
         cleanup.enter_context(redirect_stdout(sys.__stdout__))
         cleanup.enter_context(redirect_stderr(sys.__stderr__))
         cleanup.callback(sys.stdout.flush)
-        yield Console(file=screen)
+        yield Screen(file=screen)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from typing import Any
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 
+from sparring.evaluation.screen import show
 from sparring.launch.compose import load_config, quoted, tidy
 from sparring.rollout.errors import InputError
 from sparring.rollout.secrets import SECRET_NAME, without_secrets
@@ -41,7 +42,7 @@ def run_sweep(overrides: Sequence[str], config_dir: str | None, command: str, ch
     program = [sys.executable, "-P", "-m", "sparring", command, *(["--config-dir", config_dir] if config_dir else [])]
     codes = []
     for number, run in enumerate(runs, start=1):
-        print(f"Run {number} of {len(runs)}: {run[-1]}", flush=True)
+        show(f"Run {number} of {len(runs)}: {run[-1]}")
         with subprocess.Popen([*program, *run]) as member:
             try:
                 codes.append(member.wait())
@@ -51,7 +52,7 @@ def run_sweep(overrides: Sequence[str], config_dir: str | None, command: str, ch
                 raise
     for run, code in zip(runs, codes, strict=True):
         if code not in (0, 1):
-            print(f"sparring: the run with {run[-1]} failed. The same command takes it up again.", file=sys.stderr)
+            show(f"sparring: the run with {run[-1]} failed. The same command takes it up again.", error=True)
     return max(code if code >= 0 else 3 for code in codes)
 
 

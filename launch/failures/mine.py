@@ -9,10 +9,9 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-
 from sparring.evaluation.config import GenerateConfig
 from sparring.evaluation.run_folder import CONVERSATIONS, RunFolder, write_atomically
+from sparring.evaluation.screen import Screen
 from sparring.evaluation.terminal import literal
 from sparring.launch.failures.from_log import log_candidates
 from sparring.launch.failures.from_run import run_candidates
@@ -133,4 +132,4 @@ def _tell(summary: Mapping[str, Any], run: RunFolder) -> None:
     lines += [f"Warning: {warning}" for warning in summary["warnings"]]
     lines += [f"Next: {command}" for command in summary["next"]]
     for line in lines:
-        Console().print(literal(line), soft_wrap=True)
+        Screen().print(literal(line), soft_wrap=True)

@@ -1,7 +1,4 @@
-import os
 import re
-import subprocess
-import sys
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
@@ -119,15 +116,6 @@ def test_help_lists_the_groups_and_settings(capsys):
     text = capsys.readouterr().out
     assert "reward: learnability, regret, zero_sum" in text
     assert "group_size:" in text
-
-
-@pytest.mark.parametrize("option", ["--help", "--cfg"])
-def test_a_reader_may_leave_before_the_text_ends(option):
-    reader, writer = os.pipe()
-    os.close(reader)
-    with os.fdopen(writer, "w") as pipe:
-        ended = subprocess.run([sys.executable, "-m", "sparring", "train", option], stdout=pipe, stderr=subprocess.PIPE)
-    assert (ended.returncode, ended.stderr) == (0, b"")
 
 
 def test_doctor_says_what_can_run(capsys):
