@@ -1,9 +1,8 @@
 # @package _global_
 # The warmed-up simulator, never updated.
 defaults:
-  - proof/scripted
+  - proof/baseline
   - _self_
-user: model
 warmup:
   frozen: true
 schedule:

@@ -1,10 +1,6 @@
 # @package _global_
 # The scripted user, on which the simulator is warmed up.
 defaults:
-  - /experiment/proof/adversarial
+  - /experiment/proof/baseline
   - _self_
 user: scripted
-batch:
-  replay_share: 0.0
-league:
-  share: 0.0

@@ -1,6 +1,6 @@
 # @package _global_
 # The script's turns, joined into one message.
 defaults:
-  - proof/scripted
+  - proof/baseline
   - _self_
 user: one_message
