@@ -1,12 +1,9 @@
 # @package _global_
-# What the arms with a fixed opponent share. It is no arm itself.
+# What the arms with a fixed opponent share: the game's settings, with no replays and no league. It is no arm itself.
 defaults:
-  - override /task: shop
+  - /experiment/proof/adversarial
   - _self_
-reward:
-  name: zero_sum
 batch:
   replay_share: 0.0
 league:
   share: 0.0
-  scenarios: 0
