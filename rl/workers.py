@@ -21,9 +21,15 @@ class Workers:
 
         self._ranks = start_workers(placements, device, environment)
         self._groups: dict[EnginePool, WeightGroup] = {}
+        self._meeting = []
+        if len(self._ranks) > 1:
+            place = self._ranks[0].open_port.remote()
+            self._meeting = [rank.meet.remote(place) for rank in self._ranks]
 
     async def call(self, method: str, *args: Any) -> list[Any]:
         """A method of `LearnerWorker`, on every rank."""
+        await asyncio.gather(*self._meeting)
+        self._meeting = []
         return await asyncio.gather(*(getattr(rank, method).remote(*args) for rank in self._ranks))
 
     async def score(

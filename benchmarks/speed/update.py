@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import socket
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -27,8 +26,7 @@ class _InProcess(Workers):
     """One rank with no Ray, so that its gradients can be read."""
 
     def __init__(self, device: str) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            os.environ.update(MASTER_ADDR="127.0.0.1", MASTER_PORT=str(free.getsockname()[1]))
+        os.environ.update(MASTER_ADDR="127.0.0.1", MASTER_PORT="0")  # verl reads them, though one rank meets nobody
         os.environ.update(RANK="0", LOCAL_RANK="0", WORLD_SIZE="1", **(cpu_environment() if device == "cpu" else {}))
         from sparring.rl.verl_backend.worker import LearnerWorker
 

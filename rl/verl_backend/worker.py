@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import socket
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,7 +13,6 @@ import torch
 from verl.single_controller.base import Worker
 from verl.utils import tensordict_utils
 from verl.utils.device import get_torch_device
-from verl.utils.distributed import initialize_global_process_group_ray
 
 from sparring.rl.specs import Example, LossSpec, ModelSpec
 from sparring.rl.verl_backend.batches import at_trained_tokens, to_batch
@@ -32,14 +32,19 @@ class LearnerWorker(Worker):
         super().__init__()
         if device == "cpu":
             use_fast_linear()
-            torch.distributed.init_process_group("gloo")  # verl would name the CPU back end twice
-        else:
-            initialize_global_process_group_ray()  # verl would do it only once a model is built
+        self._backend = "gloo" if device == "cpu" else "cpu:gloo,cuda:nccl"
+        self._listener: socket.socket | None = None
+        if self.world_size == 1:
+            self._form_group(torch.distributed.HashStore())
         self._models: dict[str, Any] = {}
         self._specs: dict[str, ModelSpec] = {}
         self._groups: dict[str, Any] = {}
         self._buckets: Iterator[list[tuple[str, torch.Tensor]]] | None = None
         self._bucket: list[tuple[str, torch.Tensor]] = []
+
+    def meet(self, place: tuple[str, int]) -> None:
+        """Joins the other ranks at rank 0's `open_port`. The port that verl chose may have been taken since."""
+        self._form_group(collective.meet(*place, self.world_size, self._listener))
 
     def build(self, name: str, spec: ModelSpec) -> None:
         self._models[name], self._specs[name] = build_model(spec), spec
@@ -111,6 +116,9 @@ class LearnerWorker(Worker):
     def send_bucket(self, group: WeightGroup) -> None:
         for _, tensor in self._bucket:
             torch.distributed.broadcast(tensor, src=0, group=self._groups[group.name])
+
+    def _form_group(self, store: Any) -> None:
+        torch.distributed.init_process_group(self._backend, store=store, rank=self.rank, world_size=self.world_size)
 
     def _weights(self, name: str) -> Weights:
         return named_weights(self._models[name].engine, getattr(torch, self._specs[name].dtype))

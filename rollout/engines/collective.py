@@ -17,16 +17,15 @@ def listen(host: str) -> socket.socket:
     return socket.create_server((host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
 
 
+def meet(host: str, port: int, size: int, listener: socket.socket | None) -> Any:
+    """The store of `size` ranks, which the one with the `listener` serves. PyTorch would listen on every address."""
+    descriptor = listener.detach() if listener else None
+    return dist.TCPStore(host, port, size, is_master=bool(listener), timeout=_PATIENCE, master_listen_fd=descriptor)
+
+
 def join(group: WeightGroup, rank: int, listener: socket.socket | None = None) -> Any:
     """Blocks until all ranks have joined. The store's layout is the one that SGLang's ranks expect."""
-    store = dist.TCPStore(
-        group.host,
-        group.port,
-        group.size,
-        is_master=listener is not None,
-        timeout=_PATIENCE,
-        master_listen_fd=listener.detach() if listener else None,
-    )
+    store = meet(group.host, group.port, group.size, listener)
     # torch has no public call for a group whose members lie outside the default one.
     handle: Any
     handle, _ = c10d._new_process_group_helper(

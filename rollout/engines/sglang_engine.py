@@ -2,6 +2,7 @@
 
 import asyncio
 import multiprocessing
+import tempfile
 import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from sparring.rollout.engines.base import EngineSpec, Request, Sample, TensorInfo, WeightGroup
 from sparring.rollout.engines.lifeline import Lifeline
 from sparring.rollout.engines.prefix_gate import PrefixGate
+from sparring.rollout.environment import environment_set
 from sparring.rollout.errors import EngineError, RunError
 
 CONTEXT_MARGIN = 8
@@ -67,7 +69,11 @@ class SGLangEngine:
             TokenEngine.run_scheduler_process_func = staticmethod(sglang_cpu.run_scheduler)
         if spec.takes_forms:
             del TokenEngine._launch_detokenizer_subprocesses
-        self._engine, self._takes_forms = TokenEngine(**server_arguments(spec)), spec.takes_forms
+        # SGLang would choose a port for its ranks long before it binds it, and anyone may take it meanwhile.
+        self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        meeting = {"SGLANG_DISTRIBUTED_INIT_METHOD_OVERRIDE": f"file://{self._folder.name}/ranks"}
+        with environment_set({} if "dist_init_addr" in spec.options else meeting):
+            self._engine, self._takes_forms = TokenEngine(**server_arguments(spec)), spec.takes_forms
         self._manager = self._engine.tokenizer_manager
         self._requests = io_struct
         self._gate = PrefixGate(_WORTH_A_PASS[spec.device])
@@ -153,6 +159,7 @@ class SGLangEngine:
     def close(self) -> None:
         self._lifeline.cut()
         self._engine.shutdown()  # ends every child of this process, which is why an actor hosts one engine
+        self._folder.cleanup()
 
 
 def _require(succeeded: bool, message: str, *_: object) -> None:

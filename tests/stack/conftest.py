@@ -2,6 +2,9 @@
 
 import asyncio
 import importlib.util
+import socket
+from functools import partial
+from unittest.mock import patch
 
 import pytest
 
@@ -23,22 +26,33 @@ def cluster():
         yield
 
 
+@pytest.fixture(scope="package")
+def taken_port():
+    """Stands for a port that verl or SGLang has chosen, and that another process has bound before them."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield listener.getsockname()[1]
+
+
 @pytest.fixture(scope="package", params=[1, 2], ids=["one rank", "two ranks"])
-def workers(cluster, request):
+def workers(cluster, request, taken_port):
     from ray.util.placement_group import placement_group, remove_placement_group
+
+    from sparring.rl.verl_backend import group
 
     if usable_cores() < request.param:
         pytest.skip("each learner rank needs a core")
     placement = placement_group([{"CPU": 1}] * request.param)
     assert placement.wait(120)
-    started = Workers([placement], "cpu", ENVIRONMENT | cpu_environment())
+    unlucky = partial(group.RayWorkerGroup, master_addr="127.0.0.1", master_port=str(taken_port))
+    with patch.object(group, "RayWorkerGroup", unlucky):
+        started = Workers([placement], "cpu", ENVIRONMENT | cpu_environment())
     yield started
     started.close()
     remove_placement_group(placement)
 
 
 @pytest.fixture(scope="package")
-def pools(cluster, tiny):
+def pools(cluster, tiny, taken_port):
     """Gives a seat's pool, holding its first weights. The target has two ranks: split on SGLang, else as replicas."""
     started = {}
 
@@ -48,7 +62,8 @@ def pools(cluster, tiny):
         if (kind, seat) not in started:
             ranks = 2 if seat == "target" else 1
             split = ranks if kind == "sglang" else 1
-            spec = EngineSpec(kind, str(tiny[seat]), context=CONTEXT, tensor_parallel=split)
+            options = {"nccl_port": taken_port} if kind == "sglang" else {}
+            spec = EngineSpec(kind, str(tiny[seat]), context=CONTEXT, tensor_parallel=split, options=options)
             started[kind, seat] = EnginePool(spec, [Site()] * (ranks // split), environment=ENVIRONMENT)
             asyncio.run(started[kind, seat].start())
         asyncio.run(started[kind, seat].load_weights(tiny[seat], 0))

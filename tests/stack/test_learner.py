@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import get_args
 
 import numpy as np
+import psutil
 import pytest
 import torch
 from transformers import AutoModelForTokenClassification
@@ -240,3 +241,12 @@ def test_weighted_outputs_give_the_gradient_of_bradley_terrys_loss(workers, pool
     assert model.model.embed_tokens.weight.grad.abs().max() > 1e-2
     for old, new in zip(model.parameters(), after.parameters(), strict=True):
         torch.testing.assert_close(old - new, old.grad, atol=1e-3, rtol=1e-2)
+
+
+def test_ranks_meet_though_their_chosen_port_is_taken_and_listen_on_loopback(workers, pools, kind, tiny, tmp_path):
+    """The fixtures give verl and SGLang a port that is in use."""
+    learner = ready(workers, configure(tmp_path), tiny["target"])
+    assert update(learner, sample_rows(pools(kind, "target")))["logprob_gap"] < 1e-4
+    ranks = [one for one in psutil.Process().children(recursive=True) if one.name().startswith(("ray::", "sglang"))]
+    listening = {link.laddr.ip for one in ranks for link in one.net_connections() if link.status == "LISTEN"}
+    assert listening and listening <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
