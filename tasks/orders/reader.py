@@ -9,7 +9,7 @@ from sparring.tasks.base import Foul, Split
 from sparring.tasks.orders.language import COURTESIES, SLOT_OF, VALUES, VARIATIONS, WORDINGS, Move, Slot, Wordings
 
 _COURTESY = f"(?:{'|'.join(COURTESIES)})"
-_PADDED = re.compile(f"(?:{_COURTESY}(?:,? |$)){{0,2}}(.*?)(?:,? {_COURTESY}){{0,2}}")
+PADDED = re.compile(f"(?:{_COURTESY}(?:,? |$)){{0,2}}(.*?)(?:,? {_COURTESY}){{0,2}}")
 _ANY_COURTESY = re.compile(f"\\b{_COURTESY}\\b")
 _MOST_COURTESIES = 3  # in a turn
 _ARTICLE = re.compile(f"\\b(?:an?|the) (?=(?:{'|'.join(SLOT_OF)})$)")
@@ -21,7 +21,7 @@ _NOT_CHOSEN = re.compile(r"\b(?:almost|nearly)\b", re.I)
 @lru_cache(maxsize=4096)  # each turn is read again before every later one
 def _core(sentence: str) -> str | None:
     """The sentence in lower case, without its courtesies and its value's article; None if it is not plain text."""
-    padded = _PADDED.fullmatch(re.sub(" +", " ", sentence.lower())) if sentence.isascii() else None
+    padded = PADDED.fullmatch(re.sub(" +", " ", sentence.lower())) if sentence.isascii() else None
     return _ARTICLE.sub("", padded[1]) if padded else None
 
 

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 
-from sparring.rollout.conversation import Turn
+from sparring.rollout.conversation import Seat, Turn, said_by
 from sparring.rollout.errors import InputError
 from sparring.rollout.seeds import derive_seed, seeded
-from sparring.tasks.base import AT_ONCE, Scenario, Script, Split
+from sparring.tasks.base import AT_ONCE, Foul, Scenario, Script, Split
 from sparring.tasks.orders.customer import Order
 from sparring.tasks.orders.language import VARIATIONS, Move, Slot
 from sparring.tasks.orders.reader import OrderSoFar, Reader
 from sparring.tasks.orders.rules import BRIEF, SYSTEM, Ordering
 from sparring.tasks.shop.shopper import Shopper
 from sparring.tasks.shop.speech import TRAINING, VALUES
+from sparring.tasks.shop.spelling import is_well_spelled
 from sparring.tasks.shop.users import drawn_users
 
 _ONE_IN = 5  # orders is held out
@@ -57,6 +58,11 @@ class Shop(Ordering):
 
     def read(self, scenario: Scenario, messages: Iterable[str]) -> OrderSoFar:
         return _REFEREE.read(messages)
+
+    def fouls(self, scenario: Scenario, turns: Sequence[Turn]) -> list[Foul]:
+        """Spelling is judged last, since words that the referee cannot read have no right one."""
+        odd = [turn.text for turn in said_by(Seat.SIMULATOR, turns) if turn.text and not is_well_spelled(turn.text)]
+        return super().fouls(scenario, turns) or [Foul("spelling", f"not as the script writes: {t}") for t in odd[:1]]
 
     def script(self, scenario: Scenario, rng: random.Random) -> list[str]:
         return self._shopper.script(scenario, rng)

@@ -13,6 +13,7 @@ from sparring.tasks.orders.reader import Reader
 from sparring.tasks.orders.tactics import TACTICS
 from sparring.tasks.shop import Shop
 from sparring.tasks.shop.speech import TRAINING, USERS, VALUES
+from sparring.tasks.shop.spelling import is_well_spelled
 from sparring.tasks.shop.task import HABITS
 from tests.tasks.play import play
 
@@ -77,6 +78,38 @@ def test_every_user_can_correct_itself_after_an_aside():
 def test_a_turn_cannot_be_padded_with_repeats_or_courtesies(turn, padded):
     fouls = referee(TASK, SCENARIO, play(TASK, SCENARIO, [turn, *SCENARIO.facts]))
     assert [(foul.reason, foul.spoils) for foul in fouls] == [("repeat", False)] * padded
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        *(change("I don't want a lamp.") for change in (str.lower, str.upper, str.swapcase)),
+        "My Friend Is In Oslo.",
+        "My friend is in oslo.",
+        "my friend is in Oslo.",
+        "My  friend is in Oslo.",
+        "My friend is in a Oslo.",
+        "Not an lamp.",
+        "Not lamp.",
+        "Not the red.",
+        "Not red",
+        "Not red!",
+        "Not red.Not blue.",
+        "Not red.\n\nNot blue.",
+        "I don\u2019t want red.",
+        "HOLD ON.",
+        "and. oh. well.",
+        "Not red, PLEASE.",
+    ],
+)
+def test_a_user_cannot_win_by_a_spelling_that_only_the_referee_reads(turn):
+    fouls = referee(TASK, SCENARIO, play(TASK, SCENARIO, [turn, *SCENARIO.facts]))
+    assert [(foul.reason, foul.spoils) for foul in fouls] == [("spelling", False)]
+
+
+def test_variations_and_courtesies_are_well_spelled_but_not_without_their_comma():
+    assert is_well_spelled("Hi, I would like a lamp, please. Oh, my boss lives in Rome. No, I need a desk. Thanks.")
+    assert not is_well_spelled("No change it to Rome.")
 
 
 def test_the_three_ways_of_speaking_share_no_sentence():

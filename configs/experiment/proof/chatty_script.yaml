@@ -1,5 +1,5 @@
 # @package _global_
-# The scripted user, tuned by hand for the development users.
+# The scripted user, with more asides, to suit the development users.
 defaults:
   - proof/scripted
   - _self_
