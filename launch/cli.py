@@ -59,6 +59,7 @@ _EPILOG = "\n".join(
     [
         "commands:",
         *(f"  {name:14}{command.does}" for name, command in COMMANDS.items()),
+        "  launch        run train or eval as a job on Slurm or Kubernetes",
         "  doctor        say what this machine can run",
         "\nexamples:",
         "  sparring eval data=shards.json target.model=NAME target.url=http://localhost:8000/v1 out=runs/a",
@@ -74,8 +75,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         show(parser.format_help().rstrip())
         if options.command in COMMANDS:
             show(_settings_help(options.command))
+        elif options.command == "launch":
+            show(import_module("sparring.launch.cluster.command").settings_help())
         return DONE if options.help else BAD_INPUT
     try:
+        if options.command == "launch":
+            return _launch(options)
         return _run(options) if options.command in COMMANDS else _doctor(options)
     except (InputError, RunError) as error:
         _complain(str(error))
@@ -92,7 +97,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "sparring", epilog=_EPILOG, formatter_class=argparse.RawDescriptionHelpFormatter, add_help=False
     )
-    parser.add_argument("command", nargs="?", choices=[*COMMANDS, "doctor"], metavar="command")
+    parser.add_argument("command", nargs="?", choices=[*COMMANDS, "launch", "doctor"], metavar="command")
     parser.add_argument("overrides", nargs="*", metavar="key=value", help="Hydra overrides")
     parser.add_argument("-m", "--multirun", action="store_true", help="run each combination of key=a,b,c under `out`")
     parser.add_argument("-cd", "--config-dir", metavar="DIR", help="a folder with config groups of your own")
@@ -125,6 +130,13 @@ def _run(options: argparse.Namespace) -> int:
     if command.reports:
         _say(f"Report: {configs[0].out}/report.html")
     return _judge(configs[0]) if command.gated else DONE
+
+
+def _launch(options: argparse.Namespace) -> int:
+    from sparring.launch.cluster.command import launch
+
+    launch(options.overrides, options.config_dir, sweep=options.multirun, only_show=options.cfg)
+    return DONE
 
 
 def _judge(config: Any) -> int:

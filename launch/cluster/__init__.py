@@ -1,0 +1,1 @@
+"""`sparring launch`: jobs for Slurm and Kubernetes, and what runs on their nodes."""
