@@ -78,7 +78,6 @@ def _on_engines(config: RunConfig) -> list[SeatConfig]:
     if isinstance(config, TrainConfig):
         return list(config.on_engines.values())
     seats: list[SeatConfig] = [config.target, *config.user_seats.values()]
-    seats += config.officials(config.terms.values()).values()
-    seats += [config.judge] if config.judge.named else []
+    seats += config.officials(config.measured.values()).values()
     seats += [config.simulator] if config.user == "model" or (config.user == "auto" and config.simulator.named) else []
     return [seat for seat in seats if seat.local]

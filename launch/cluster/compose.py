@@ -20,6 +20,7 @@ from sparring.launch.compose import quoted, validated
 from sparring.rollout.errors import InputError
 
 _OWN = re.compile(r"[+~]*(cluster(\.[^=]+)?|command|dry_run)(=|$)")
+_LABEL = re.compile(r"\+*cluster\.(labels|node_selector)\.([^=]+)=(.*)")  # Hydra has no keys with dots or slashes
 _ROOT = {"defaults": ["_self_", {"cluster": None}], "command": "train", "dry_run": False}
 _NOT_TEXT = re.compile(r"""null|true|false|[\[{'"].*|.*\$\{.*""", re.DOTALL)
 
@@ -29,10 +30,13 @@ def parted(overrides: Sequence[str]) -> tuple[list[str], list[str]]:
 
 
 def load_launch(overrides: Sequence[str], config_dir: str | None = None) -> LaunchConfig:
-    settings = _composed(overrides, config_dir)
+    settings = _composed([one for one in overrides if not _LABEL.fullmatch(one)], config_dir)
     cluster = settings.get("cluster")
     if not isinstance(cluster, dict) or str(cluster.get("launcher")) not in LAUNCHERS:
         raise InputError("launch needs cluster=slurm or cluster=kubernetes, or a file that has one in its defaults")
+    for section, name, value in (found.groups() for one in overrides if (found := _LABEL.fullmatch(one))):
+        if isinstance(cluster.setdefault(section, {}), dict):
+            cluster[section][name] = value
     kind = LAUNCHERS[cluster["launcher"]]
     known = [field.name for field in fields(kind)]
     for key in sorted(map(str, cluster.keys() - known)):

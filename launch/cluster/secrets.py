@@ -34,7 +34,7 @@ def refuse_secret_settings(cluster: Cluster) -> None:
     for key, value in vars(cluster).items():
         if key == "image" and value:
             value = value.partition("@sha256:")[0]  # a digest, which reads like a URL's login
-        if key != "secrets" and _holds_secret("", value):
+        if key not in ("secrets", "tolerations") and _holds_secret("", value):  # their keys are only names
             raise InputError(
                 f"cluster.{key} holds a key or a password, which would be written into the job file. On Slurm, export "
                 "it before the launch; on Kubernetes, name it in cluster.secrets."

@@ -19,9 +19,11 @@ _FIXED_OPTIONS = ("no-requeue", "ntasks", "ntasks-per-node", "open-mode", "outpu
 
 
 def _like(pattern: str, wanted: str) -> AfterValidator:
+    """The value is never shown: it may be a key, pasted where its name belongs."""
+
     def check(value: str) -> str:
         if not re.fullmatch(pattern, value, re.ASCII):
-            raise ValueError(f"{value!r} is not {wanted}")
+            raise ValueError(f"this is not {wanted}")
         return value
 
     return AfterValidator(check)

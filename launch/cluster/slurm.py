@@ -70,7 +70,7 @@ def batch_script(plan: Plan, cluster: SlurmConfig) -> str:
         "",
         *_preparation(cluster),
         "",
-        "# shellcheck disable=SC2016,SC2089,SC2090  # JSON, which only Python reads",
+        "# shellcheck disable=SC1003,SC2016  # JSON, which only Python reads",
         *_orders(plan),
         f"job={job}",
         f"folder={quote(str(plan.folder))}",
