@@ -14,6 +14,7 @@ from sparring.evaluation.settings import (
     CorpusConfig,
     Count,
     EngineConfig,
+    FaultsConfig,
     Fraction,
     HardwareConfig,
     OptionalSeatConfig,
@@ -51,6 +52,7 @@ class CommandConfig:
     hardware: HardwareConfig = Field(default_factory=HardwareConfig)
     ray: RayConfig = Field(default_factory=RayConfig)
     wandb: WandbConfig = Field(default_factory=WandbConfig)
+    faults: FaultsConfig = Field(default_factory=FaultsConfig)
 
     def seat(self, role: str) -> SeatConfig:
         seat: SeatConfig = getattr(self, role)

@@ -24,6 +24,7 @@ def engine_spec(
         memory_fraction=engine.memory_fraction,
         options=engine.options,
         takes_forms=judges,
+        trust_remote_code=seat.trust_remote_code,
     )
 
 

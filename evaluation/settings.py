@@ -59,6 +59,7 @@ class SeatConfig:
     retries: Count = 8
     body: dict[str, Any] = Field(default_factory=dict)
     function: Text | None = None
+    trust_remote_code: bool = False
 
     @property
     def local(self) -> bool:
@@ -158,6 +159,13 @@ class HardwareConfig:
 @dataclass(frozen=True, config=RULES)
 class RayConfig:
     address: Text | None = None
+
+
+@dataclass(frozen=True, config=RULES)
+class FaultsConfig:
+    restarts: Count = 3
+    skips: Count = 8
+    wait: Amount = 120.0
 
 
 @dataclass(frozen=True, config=RULES)

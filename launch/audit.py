@@ -116,7 +116,7 @@ def _read(config: AuditConfig, role: str, own: Sequence[StandIn], likelihoods: L
 
     model, gpus = load_model(role, config.seat(role)), usable_gpus(config.hardware.device)
     hardware = (config.hardware if gpus else replace(config.hardware, device="cpu")).settled(gpus)
-    with surprisal(model.path, hardware.device, hardware.dtype) as nats:
+    with surprisal(model.path, hardware.device, hardware.dtype, config.seat(role).trust_remote_code) as nats:
         for stand_in in own:
             likelihoods.measure(stand_in, model, nats)
             display.advance(_LIKELIHOOD_COST)

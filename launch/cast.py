@@ -127,7 +127,8 @@ class Cast:
         from ray.util.placement_group import remove_placement_group
 
         from sparring.rl.placement import place_engines
-        from sparring.rollout.engines.pool import Site, open_pools, start_pools
+        from sparring.rollout.engines.pool import Site
+        from sparring.rollout.engines.pools import open_pools, start_pools
 
         config, (cores, gpus) = self.config, largest_node()
         engine, hardware = settled_engine(config.engine), config.hardware.settled(gpus)
@@ -152,7 +153,14 @@ class Cast:
             }
             local = on_cpu and config.ray.address is None
             pools = cleanup.enter_context(
-                open_pools(specs, sites, timeout=engine.timeout, environment=environment, share_cores=local)
+                open_pools(
+                    specs,
+                    sites,
+                    timeout=engine.timeout,
+                    environment=environment,
+                    share_cores=local,
+                    restarts=config.faults.restarts,
+                )
             )
             await start_pools(list(pools.values()), in_turn=not on_cpu)
             yield {role: model_player(self.seats[role], models[role], pools[owners[role]]) for role in models}

@@ -103,9 +103,11 @@ def _parser() -> argparse.ArgumentParser:
 
 def _run(options: argparse.Namespace) -> int:
     from sparring.launch.compose import as_yaml, load_config
+    from sparring.rollout.notice import NOTICE
 
     name, command = options.command, COMMANDS[options.command]
     signal.signal(signal.SIGTERM, _interrupt)
+    NOTICE.heard = False
     runs = [options.overrides]
     if options.multirun:
         from sparring.launch.sweep import expand, run_sweep
@@ -173,6 +175,10 @@ def _complain(message: str) -> None:
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
-    """Stops as Ctrl-C would. A background job ignores that signal, so its handler may be missing."""
+    """Stops as Ctrl-C would, unless a loop will. A background job ignores Ctrl-C, so its handler may be missing."""
+    from sparring.rollout.notice import NOTICE
+
+    if NOTICE.hear():
+        return
     handler = signal.getsignal(signal.SIGINT)
     (handler if callable(handler) else signal.default_int_handler)(number, frame)

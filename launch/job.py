@@ -21,15 +21,16 @@ from sparring.launch.preflight import load_models, officials_of, phases_of, sett
 from sparring.launch.processes import usable_cores, usable_gpus
 from sparring.launch.quiet import failures_explained, libraries_logging_to, warnings_sent_to
 from sparring.launch.ray_session import largest_node, ray_session, worker_environment
+from sparring.launch.recovery import recovering
 from sparring.launch.run_config import check_folder, write_config
 from sparring.launch.seats import load_model, outside_players
+from sparring.rl.checkpoints import Checkpoints
 from sparring.rl.config import TrainConfig
 from sparring.rl.journal import Journal, planned_work
 from sparring.rl.people import People
 from sparring.rl.resources import check_fit
 from sparring.rl.schedule import Phase, Scenarios, users_of
 from sparring.rl.specs import cpu_environment
-from sparring.rl.state import Checkpoints
 from sparring.rollout.conversation import Seat
 from sparring.rollout.environment import environment_set
 from sparring.rollout.errors import InputError
@@ -51,9 +52,15 @@ def train(config: TrainConfig, *, task: Task | None = None) -> dict[str, Any]:
         config = replace(config, task={"class": f"{type(task).__module__}:{type(task).__qualname__}"})
     with warnings_sent_to(notices.append):
         config, task = preflight.check(config, task)
-    with RunFolder(Path(config.out)).lock():
-        job = _Job.of(config, task)
-        summary = job.finished_summary() or job.carry_out(notices)
+
+    def attempt(after_loss: bool) -> dict[str, Any]:
+        with warnings_sent_to(notices.append):
+            job = replace(_Job.of(config, task), after_loss=after_loss)
+        told, notices[:] = notices[:], []
+        return job.finished_summary() or job.carry_out(told)
+
+    with (run := RunFolder(Path(config.out))).lock():
+        summary = recovering(attempt, run, config.faults)
     print_summary(summary)
     return summary
 
@@ -76,11 +83,13 @@ class _Job:
     phases: Sequence[Phase]
     people: People
     officials: Officials
+    after_loss: bool = False
 
     @classmethod
     def of(cls, config: TrainConfig, task: Task) -> Self:
         run, officials = RunFolder(Path(config.out)), officials_of(config, task)
-        return cls(config, task, run, Checkpoints(run), phases_of(config, task), load_people(config), officials)
+        checkpoints = Checkpoints.last_good(run, config.learner.keep_checkpoints)
+        return cls(config, task, run, checkpoints, phases_of(config, task), load_people(config), officials)
 
     @property
     def _steps(self) -> int:
@@ -178,7 +187,9 @@ class _Job:
         }
         async with (
             outside_players({**frozen, **officials}, config.concurrency) as outside,
-            running_stack(config, hosted, environment, learning=self._learning, step=step) as stack,
+            running_stack(
+                config, hosted, environment, learning=self._learning, step=step, after_loss=self.after_loss
+            ) as stack,
         ):
             timed = {role: Timed(outside[role], role) for role in frozen}
             seated = replace(stack, players={**stack.players, **outside, **timed})

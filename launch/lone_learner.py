@@ -16,11 +16,11 @@ from sparring.launch.processes import Brood, usable_cores, usable_gpus
 from sparring.launch.quiet import failures_explained, libraries_logging_to, warnings_sent_to
 from sparring.launch.ray_session import largest_node, ray_session, worker_environment
 from sparring.launch.run_config import check_folder, write_config
+from sparring.rl.checkpoints import Checkpoints
 from sparring.rl.resources import check_learners
 from sparring.rl.scorer.config import RewardModelConfig
 from sparring.rl.sft.config import SftConfig
 from sparring.rl.specs import cpu_environment
-from sparring.rl.state import Checkpoints
 from sparring.rollout.environment import environment_set
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class Session(Generic[Config]):
             placement = place_learners(learner, device)
             cleanup.callback(placement.release)
             environment = worker_environment([seat], device, self.cores, learner.ranks) | platform
-            workers = Workers(placement.learners, device, environment)
+            workers = Workers(placement.learners, device, environment, self.config.faults.skips)
             cleanup.callback(workers.close)
             yield workers
             self.brood.look()

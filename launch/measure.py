@@ -27,6 +27,7 @@ from sparring.launch.cast import Cast
 from sparring.launch.compose import as_mapping, command_of
 from sparring.launch.officials import Officials
 from sparring.launch.quiet import warnings_sent_to
+from sparring.launch.recovery import recovering
 from sparring.launch.run_config import check_folder, write_config
 from sparring.launch.seats import absolute
 from sparring.launch.terms import Terms
@@ -94,29 +95,32 @@ class Measurement:
     def carry_out(self) -> dict[str, Any]:
         run, began = RunFolder(Path(self.config.out)), time.monotonic()
         with run.lock():
-            if (ledger := self.admit(run)) is None:
-                run.rewind({})
-                ledger = self._ledger(run)
-            earlier = (run.summary() or {}) if ledger.done else {}
-            write_config(run, self.config)
-            notices = [*self.notices, *earlier.get("notices", ())]
-            seconds, remarks = earlier.get("seconds", 0.0), []
-            if ledger.elsewhere:
-                remarks += [f"{len(ledger.elsewhere)} of these conversations were played at another url than the rest."]
-            if earlier and not ledger.pending and isinstance(self.config, EvaluationConfig) and not self.terms:
-                remarks += [f"Nothing was played: {run.path} holds this run. To measure again, choose another out."]
-            if ledger.pending or self.terms:
-                if self.config.junit:
-                    absolute(self.config.junit).unlink(missing_ok=True)
-                for stale in (SUMMARY, "report.html", "results.csv", "junit.xml"):
-                    (run.path / stale).unlink(missing_ok=True)
-            (run.path / TERMS).unlink(missing_ok=True)
-            if ledger.pending:
-                self._play(run, ledger, notices)
-                seconds += time.monotonic() - began
-            if self.terms:
-                self._score_terms(run, self.terms)
-            return self._finish(run, list(dict.fromkeys(notices)), remarks, seconds)
+            return recovering(lambda _: self._attempt(run, began), run, self.config.faults)
+
+    def _attempt(self, run: RunFolder, began: float) -> dict[str, Any]:
+        if (ledger := self.admit(run)) is None:
+            run.rewind({})
+            ledger = self._ledger(run)
+        earlier = (run.summary() or {}) if ledger.done else {}
+        write_config(run, self.config)
+        notices = [*self.notices, *earlier.get("notices", ())]
+        seconds, remarks = earlier.get("seconds", 0.0), []
+        if ledger.elsewhere:
+            remarks += [f"{len(ledger.elsewhere)} of these conversations were played at another url than the rest."]
+        if earlier and not ledger.pending and isinstance(self.config, EvaluationConfig) and not self.terms:
+            remarks += [f"Nothing was played: {run.path} holds this run. To measure again, choose another out."]
+        if ledger.pending or self.terms:
+            if self.config.junit:
+                absolute(self.config.junit).unlink(missing_ok=True)
+            for stale in (SUMMARY, "report.html", "results.csv", "junit.xml"):
+                (run.path / stale).unlink(missing_ok=True)
+        (run.path / TERMS).unlink(missing_ok=True)
+        if ledger.pending:
+            self._play(run, ledger, notices)
+            seconds += time.monotonic() - began
+        if self.terms:
+            self._score_terms(run, self.terms)
+        return self._finish(run, list(dict.fromkeys(notices)), remarks, seconds)
 
     def _ledger(self, run: RunFolder) -> Ledger:
         most, origin = self.config.max_failed, self.cast.origin

@@ -1,7 +1,11 @@
 """The cores and GPUs that a run may use, and the processes that it starts."""
 
+import itertools
+import json
 import math
 import os
+import subprocess
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,7 +13,8 @@ from pathlib import Path
 
 import psutil
 
-_WATCH_SECONDS = 10.0
+_WATCH_SECONDS = 1.0
+_WEIGH_EVERY = 10  # looks, since reading their memory is slow
 _EXIT_SECONDS = 10.0
 
 
@@ -39,13 +44,24 @@ class Brood:
         self._members: set[psutil.Process] = set()
 
     @contextmanager
-    def watched(self) -> Iterator[None]:
-        """Keeps count of the members and their memory, and on leaving ends those that still run."""
-        leaving = threading.Event()
+    def watched(self, *temporary: str) -> Iterator[None]:
+        """Keeps count of the members and their memory, and on leaving ends those that still run.
+
+        If this process is killed, a sweeper ends them, and removes the `temporary` folders.
+        """
+        leaving, script = threading.Event(), Path(__file__).with_name("sweeper.py")
+        command = [sys.executable, "-P", str(script), *temporary]
+        sweeper = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
+        self._elders.add(psutil.Process(sweeper.pid))
 
         def watch() -> None:
-            while not leaving.wait(_WATCH_SECONDS):
-                self.look()
+            assert sweeper.stdin is not None
+            for number in itertools.count(1):
+                if leaving.wait(_WATCH_SECONDS):
+                    return
+                self.look(weigh=number % _WEIGH_EVERY == 0)
+                with suppress(OSError, psutil.Error):
+                    sweeper.stdin.write(json.dumps([(p.pid, p.create_time()) for p in self._members]).encode() + b"\n")
 
         watcher = threading.Thread(target=watch, daemon=True)
         watcher.start()
@@ -59,11 +75,15 @@ class Brood:
                 with suppress(psutil.Error):
                     member.kill()
             psutil.wait_procs([member for member in self._members if _runs(member)], timeout=_EXIT_SECONDS)
+            sweeper.kill()
+            sweeper.communicate()
 
-    def look(self) -> None:
+    def look(self, *, weigh: bool = True) -> None:
         found = set(psutil.Process().children(recursive=True)) - self._elders
         self._members = set(filter(_runs, self._members | found))
-        self.peak_bytes = max(self.peak_bytes, sum(map(_memory, {psutil.Process(), *self._members, *self._elders})))
+        if weigh:
+            everyone = {psutil.Process(), *self._members, *self._elders}
+            self.peak_bytes = max(self.peak_bytes, sum(map(_memory, everyone)))
 
 
 def _runs(process: psutil.Process) -> bool:

@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import subprocess
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator
@@ -82,13 +83,17 @@ def ray_session(address: str | None, gpus: int = 0) -> Iterator[Brood]:
             cleanup.enter_context(environment_set(local_environment() | {"TMPDIR": temp}))
         import ray
 
+        from sparring.rollout.shipping import open_depot
+
         if ray.is_initialized():
+            cleanup.enter_context(open_depot())
             yield brood
             return
-        cleanup.enter_context(brood.watched())
-        cleanup.callback(ray.shutdown)
+        cleanup.enter_context(brood.watched(*([] if address else [temp])))
+        cleanup.callback(_shut_down)
         cleanup.callback(brood.look)  # while the engines' own children can still be traced to this process
-        on_terminate = signal.getsignal(signal.SIGTERM)
+        starting = cleanup.enter_context(ExitStack())
+        starting.enter_context(_sigterm_kept())
         if address is None:
             # Ray reads this from the environment on import, which may have been before it was set.
             cleanup.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
@@ -103,9 +108,31 @@ def ray_session(address: str | None, gpus: int = 0) -> Iterator[Brood]:
             )
         else:
             _join(address)
-        if callable(on_terminate) and threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, on_terminate)  # Ray has put its own handler there
+        starting.close()
+        cleanup.enter_context(open_depot())
         yield brood
+
+
+@contextmanager
+def _sigterm_kept() -> Iterator[None]:
+    """Keeps SIGTERM for this process's own handler, which Ray would replace.
+
+    Processes that start meanwhile block it for good: a scheduler sends it to them all, and a checkpoint needs them.
+    """
+    handler, mask = signal.getsignal(signal.SIGTERM), signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
+    try:
+        yield
+    finally:
+        if callable(handler) and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, handler)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _shut_down() -> None:
+    import ray
+
+    with patch.object(subprocess.Popen, "terminate", subprocess.Popen.kill):  # Ray would wait for each to heed SIGTERM
+        ray.shutdown()
 
 
 def _join(address: str) -> None:

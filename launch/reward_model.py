@@ -18,6 +18,7 @@ from sparring.launch.errand import consult
 from sparring.launch.gating import check_gate_settings
 from sparring.launch.lone_learner import progress, session
 from sparring.launch.officials import Officials
+from sparring.launch.recovery import recovering
 from sparring.launch.run_config import check_folder, write_config
 from sparring.launch.seats import absolute, check_seat, load_model, located, require
 from sparring.rewards.judges.judge import judge_name
@@ -25,10 +26,10 @@ from sparring.rewards.preferences.files import read_pairs
 from sparring.rewards.preferences.pairs import PAIRS, Pair
 from sparring.rewards.terms.base import Aids
 from sparring.rewards.terms.modes import Pairwise
+from sparring.rl.checkpoints import Checkpoints
 from sparring.rl.scorer.config import RewardModelConfig
 from sparring.rl.scorer.lessons import Preferences
 from sparring.rl.scorer.summary import FIGURES, summarize
-from sparring.rl.state import Checkpoints
 from sparring.rollout.errors import InputError
 from sparring.rollout.scorer import SCORER
 from sparring.rollout.seeds import derive_seed
@@ -40,7 +41,7 @@ def reward_model(config: RewardModelConfig) -> dict[str, Any]:
     """Runs or resumes the training in `config.out`, and returns its summary."""
     began, job = time.monotonic(), check(config)
     with job.run.lock():
-        summary = job.carry_out(began)
+        summary = recovering(lambda again: job.carry_out(time.monotonic() if again else began), job.run, config.faults)
     print_summary(summary)
     return summary
 
@@ -90,7 +91,7 @@ class _Job:
         return RunFolder(Path(self.config.out))
 
     def admit(self) -> Checkpoints:
-        checkpoints = Checkpoints(self.run)
+        checkpoints = Checkpoints.last_good(self.run, self.config.learner.keep_checkpoints)
         check_folder(self.run, self.config, resuming=checkpoints.started)
         judges = self.officials.fingerprint(self.term) if self.officials.seats else ""
         given = f"{derive_seed(judges, *(derive_seed(pair.record()) for pair in (*self.pairs, *self.unseen))):x}"

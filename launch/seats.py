@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from sparring.evaluation.run_folder import CONFIG, RunFolder
 from sparring.evaluation.settings import DEFAULT_KEY_VARIABLE, EngineConfig, SeatConfig
 from sparring.launch.task_loader import find
-from sparring.rl.state import Checkpoints
+from sparring.rl.checkpoints import Checkpoints
 from sparring.rollout.callable_player import CallablePlayer
 from sparring.rollout.conversation import Seat
 from sparring.rollout.errors import InputError
@@ -106,7 +106,9 @@ def check_seat(role: str, seat: SeatConfig, engine: EngineConfig, functions: Fun
 def load_model(role: str, seat: SeatConfig) -> ChatModel:
     with about(f"{role}.model"):
         folder = fetch_weights(seat.model)
-        template = load_template(folder, seat.template_options, ReasoningTags(*seat.reasoning_tags))
+        template = load_template(
+            folder, seat.template_options, ReasoningTags(*seat.reasoning_tags), seat.trust_remote_code
+        )
     return ChatModel(folder, template, context_of(folder, seat.context))
 
 
@@ -114,7 +116,9 @@ def load_chat_template(role: str, seat: SeatConfig) -> tuple[ChatTemplate, int]:
     """The model's template and context, without its weights."""
     with about(f"{role}.model"):
         folder = describe_model(seat.model)
-        template = load_template(folder, seat.template_options, ReasoningTags(*seat.reasoning_tags))
+        template = load_template(
+            folder, seat.template_options, ReasoningTags(*seat.reasoning_tags), seat.trust_remote_code
+        )
     return template, context_of(folder, seat.context)
 
 

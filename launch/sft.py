@@ -13,14 +13,15 @@ from sparring.evaluation.settings import EngineConfig
 from sparring.evaluation.terminal import print_summary
 from sparring.launch.lone_learner import progress, session
 from sparring.launch.preview import preview
+from sparring.launch.recovery import recovering
 from sparring.launch.run_config import check_folder
 from sparring.launch.seats import absolute, check_seat, load_model, located, require
+from sparring.rl.checkpoints import Checkpoints
 from sparring.rl.sft.config import SftConfig
 from sparring.rl.sft.dataset import Dataset, open_dataset
 from sparring.rl.sft.lessons import Lessons
 from sparring.rl.sft.loop import Teacher, planned_steps
 from sparring.rl.sft.summary import FIGURES, summarize
-from sparring.rl.state import Checkpoints
 from sparring.rollout.errors import InputError
 from sparring.rollout.models import ChatModel
 from sparring.tasks.base import Split
@@ -37,9 +38,13 @@ def sft(config: SftConfig) -> dict[str, Any]:
     if config.preview is not None:
         preview(config)
         return {}
-    with _dataset_of(config) as dataset, RunFolder(Path(config.out)).lock():
-        job = _Job.of(config, dataset)
-        summary = job.finished_summary() or job.carry_out(began - job.checkpoints.state.seconds)
+    with _dataset_of(config) as dataset, (run := RunFolder(Path(config.out))).lock():
+
+        def attempt(after_loss: bool) -> dict[str, Any]:
+            job, start = _Job.of(config, dataset), time.monotonic() if after_loss else began
+            return job.finished_summary() or job.carry_out(start - job.checkpoints.state.seconds)
+
+        summary = recovering(attempt, run, config.faults)
     print_summary(summary)
     return summary
 
@@ -79,7 +84,7 @@ class _Job:
     @classmethod
     def of(cls, config: SftConfig, dataset: Dataset) -> "_Job":
         run = RunFolder(Path(config.out))
-        return cls(config, dataset, run, Checkpoints(run))
+        return cls(config, dataset, run, Checkpoints.last_good(run, config.learner.keep_checkpoints))
 
     @property
     def _learning(self) -> bool:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 from pydantic.dataclasses import dataclass
 
+from sparring.evaluation.config import Names
 from sparring.evaluation.reward_settings import JudgesConfig, RewardConfig
 from sparring.evaluation.settings import (
     RULES,
@@ -14,6 +15,7 @@ from sparring.evaluation.settings import (
     CorpusConfig,
     Count,
     EngineConfig,
+    FaultsConfig,
     Fraction,
     HardwareConfig,
     PersonasConfig,
@@ -137,12 +139,23 @@ class LearnerConfig:
     checkpoint_every: Size = 10
     options: VerlOptions = Field(default_factory=VerlOptions)
     pack: bool = True
+    keep_checkpoints: Size = 2
 
     @model_validator(mode="after")
     def _ranks_fill_nodes(self) -> Self:
         if self.ranks % self.nodes:
             raise ValueError(f"{self.ranks} ranks do not divide over {self.nodes} nodes")
         return self
+
+
+@dataclass(frozen=True, config=RULES)
+class PlacementConfig:
+    """The nodes of each part; none is anywhere. `judges` has reward models too."""
+
+    learners: Names = ()
+    target: Names = ()
+    simulator: Names = ()
+    judges: Names = ()
 
 
 @dataclass(frozen=True, config=RULES)
@@ -171,6 +184,8 @@ class TrainConfig(JudgesConfig):
     ray: RayConfig = Field(default_factory=RayConfig)
     wandb: WandbConfig = Field(default_factory=WandbConfig)
     league: LeagueConfig = Field(default_factory=LeagueConfig)
+    faults: FaultsConfig = Field(default_factory=FaultsConfig)
+    placement: PlacementConfig = Field(default_factory=PlacementConfig)
 
     @property
     def seats(self) -> tuple[Seat, ...]:

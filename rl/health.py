@@ -7,6 +7,7 @@ from typing import Any
 from sparring.evaluation.held_out import StageScores
 from sparring.rl.config import TrainConfig
 from sparring.rl.hacking import step_signs
+from sparring.rl.specs import SKIPPED
 from sparring.rollout.conversation import Seat
 
 Warnings = Iterator[tuple[str, str]]
@@ -55,6 +56,11 @@ def step_warnings(config: TrainConfig, history: Sequence[Mapping[str, Any]]) -> 
             f"gap/{seat}",
             f"At step {line['step']} the {seat}'s engine and learner differed by {line['logprob_gap']:.2g} in "
             f"log-prob, more than {config.hardware.dtype} explains. Check engine.options for sampling changes.",
+        )
+    if SKIPPED in line:
+        yield (
+            f"skipped/{seat}",
+            f"At step {line['step']} an update of the {seat} was skipped; metrics.jsonl has all `{SKIPPED}`.",
         )
     if line["failed"]:
         yield "failed", f"At step {line['step']}, {line['failed']:.0%} of conversations failed and were left out."

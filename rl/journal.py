@@ -15,11 +15,12 @@ from sparring.evaluation.terminal import Display
 from sparring.evaluation.tracking import Tracker
 from sparring.evaluation.unmet import unmet_estimates
 from sparring.rewards.bout import Bout
+from sparring.rl.checkpoints import Checkpoints
 from sparring.rl.config import TrainConfig
 from sparring.rl.hacking import held_out_signs
 from sparring.rl.health import Warnings, step_warnings
 from sparring.rl.schedule import Phase
-from sparring.rl.state import Checkpoints
+from sparring.rl.specs import SKIPPED
 from sparring.rollout.conversation import Seat
 from sparring.rollout.rows import rows_of
 from sparring.rollout.template import ChatTemplate
@@ -160,6 +161,7 @@ class Journal:
         return {
             "steps": len(lines),
             "updates": sum("grad_norm" in line for line in lines),
+            SKIPPED: sum(line.get(SKIPPED, 0) for line in lines),
             "conversations": len(lines) * batch.played * batch.group_size,
             "seconds": sum(line["seconds"] for line in lines),
         }

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sparring.rewards.bout import Bout
+from sparring.rl.checkpoints import Checkpoints
 from sparring.rl.config import LeagueConfig
-from sparring.rl.state import LEAGUE, Checkpoints, Member, Win
+from sparring.rl.state import LEAGUE, Member, Win
 from sparring.rollout.conversation import Seat
 from sparring.rollout.seeds import seeded
 

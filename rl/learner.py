@@ -10,7 +10,7 @@ from sparring.evaluation.settings import HardwareConfig, SeatConfig
 from sparring.rl.config import LearnerConfig, TrainConfig
 from sparring.rl.credit import Episode, grpo_examples, ppo_examples
 from sparring.rl.resources import shares_gpus
-from sparring.rl.specs import Example, LossSpec, ModelSpec
+from sparring.rl.specs import SKIPPED, Example, LossSpec, ModelSpec
 from sparring.rl.workers import Workers
 from sparring.rollout.conversation import Seat
 from sparring.rollout.rows import Row
@@ -33,6 +33,7 @@ def model_spec(seat: SeatConfig, learner: LearnerConfig, hardware: HardwareConfi
         gradient_checkpointing=learner.gradient_checkpointing,
         pack=learner.pack,
         seed=seed,
+        trust_remote_code=seat.trust_remote_code,
         options={"model": options.model, "engine": options.engine, "optimizer": options.optimizer},
     )
 
@@ -110,7 +111,9 @@ class Learner:
             examples = _with_column(examples, "ref_log_prob", scores)
         if not single_step:
             examples = _with_column(examples, "old_log_probs", await self._score(self.policy, examples))
-        return figures | await self._descend(self.policy, examples, self._loss, step)
+        found = await self._descend(self.policy, examples, self._loss, step)
+        skipped = sum(own.get(SKIPPED, 0) for own in (figures, found))
+        return figures | found | ({SKIPPED: skipped} if skipped else {})
 
     async def logprob_gap(self, rows: Sequence[Row]) -> float:
         """The mean absolute difference between the engine's log-probs and the policy's, on a few of the rows."""
@@ -135,7 +138,10 @@ class Learner:
             return grpo_examples(episodes, normalize=algorithm.normalize, estimator=estimator, turn_gamma=gamma), {}
         values = await self._workers.score(self._critic, [Example(row) for e in episodes for row in e.rows])
         examples = ppo_examples(episodes, values, gamma=algorithm.gamma, lam=algorithm.lam)
-        return examples, {"value_loss": (await self._descend(self._critic, examples, LossSpec("value"), step))["loss"]}
+        found = await self._descend(self._critic, examples, LossSpec("value"), step)
+        return examples, {
+            name: found[key] for key, name in (("loss", "value_loss"), (SKIPPED, SKIPPED)) if key in found
+        }
 
     async def _descend(self, name: str, examples: Sequence[Example], loss: LossSpec, step: int) -> dict[str, float]:
         algorithm = self._config.algorithm
@@ -147,7 +153,8 @@ class Learner:
                 for key, value in (await self._workers.train(name, order[part::parts], loss)).items():
                     seen[key].append(value)
         # After the first optimizer step the gap would measure the update, not the engine.
-        return {key: values[0] if key == "logprob_gap" else fmean(values) for key, values in seen.items()}
+        figures = {key: values[0] if key == "logprob_gap" else fmean(values) for key, values in seen.items()}
+        return figures | ({SKIPPED: len(seen[SKIPPED])} if SKIPPED in seen else {})
 
 
 def _with_column(examples: Sequence[Example], name: str, column: Sequence[tuple[float, ...]]) -> list[Example]:

@@ -14,6 +14,7 @@ from sparring.rewards.game import Game
 from sparring.rewards.judges.judge import JUDGE
 from sparring.rewards.pay import Rewards
 from sparring.rewards.terms.base import Aids
+from sparring.rl.checkpoints import Checkpoints
 from sparring.rl.health import config_warnings, held_out_warnings
 from sparring.rl.journal import Journal
 from sparring.rl.league import League
@@ -24,12 +25,12 @@ from sparring.rl.replays import Replays
 from sparring.rl.schedule import Phase, Scenarios, users_of
 from sparring.rl.specs import LossSpec
 from sparring.rl.stack import Stack
-from sparring.rl.state import Checkpoints
 from sparring.rl.steps import Stepper
 from sparring.rl.warmup import warmup_examples
 from sparring.rollout.conversation import Seat
 from sparring.rollout.manager import RolloutManager
 from sparring.rollout.models import ChatModel
+from sparring.rollout.notice import NOTICE
 from sparring.rollout.seeds import derive_seed
 from sparring.tasks.base import Scenario, Split, Task
 from sparring.tasks.judged import JudgedTask
@@ -109,10 +110,13 @@ class Trainer:
         every = self._config.learner.checkpoint_every
         for _, numbers in groupby(steps, lambda step: (step - phase.steps.start) // every):
             stretch = list(numbers)
-            async for step in stepper.take(range(stretch[0], stretch[-1] + 1)):
-                self._journal.trained_on(step.bouts, seat, step.number, self._models[seat].template)
-                self._journal.step(phase, step.number, step.figures)
-            await self._checkpoint(seat, stretch[-1], learner)
+            with NOTICE.deferred():
+                last = None
+                async for step in stepper.take(range(stretch[0], stretch[-1] + 1)):
+                    self._journal.trained_on(step.bouts, seat, last := step.number, self._models[seat].template)
+                    self._journal.step(phase, step.number, step.figures)
+                if last is not None:
+                    await self._checkpoint(seat, last, learner)
         await learner.put_away()
 
     def _enrol(self, step: int) -> None:
@@ -181,6 +185,7 @@ class Trainer:
             await learner.save(self._checkpoints.path / name)
         self._state.step, self._state.latest[seat] = step, name
         self._state.versions[seat] = self._stack.pools[seat].version
+        self._stack.pools[seat].holds(self._checkpoints.path / name / "model")
         self._journal.commit()
 
     async def _load_saved_weights(self, seat: Seat) -> None:

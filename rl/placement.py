@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import ray
@@ -9,8 +10,10 @@ from ray.util.placement_group import placement_group, remove_placement_group
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from sparring.rl.config import LearnerConfig, TrainConfig
+from sparring.rl.nodes import Wishes, wished_nodes
 from sparring.rl.resources import check_fit, check_learners, shares_gpus
-from sparring.rollout.engines.pool import Role, Site
+from sparring.rollout.engines.pool import Site
+from sparring.rollout.engines.pools import Role
 from sparring.rollout.errors import InputError
 
 _WAIT_SECONDS = 60.0
@@ -29,17 +32,20 @@ class Placement:
             remove_placement_group(group)
 
 
-def place(config: TrainConfig, *, learning: bool) -> Placement:
+def place(config: TrainConfig, *, learning: bool, after_loss: bool = False) -> Placement:
+    """`after_loss`, what `config.placement` would put on a node that is gone goes wherever there is room."""
     cluster = ray.cluster_resources()
     check_fit(config, cpus=int(cluster.get("CPU", 0)), gpus=int(cluster.get("GPU", 0)), learning=learning)
-    seats = config.on_engines
-    learners = _for_learners(config.learner, config.hardware.device) if learning or shares_gpus(config) else []
-    if config.hardware.device == "cpu":
-        return Placement(learners, {seat: [Site()] * own.replicas for seat, own in seats.items()}, learners)
-    widths = {seat: [own.tensor_parallel] * own.replicas for seat, own in seats.items()}
+    device, reserving = config.hardware.device, learning or shares_gpus(config)
+    for_learners, for_engines = wished_nodes(config, reserving, after_loss)
+    learners = _for_learners(config.learner, device, for_learners) if reserving else []
+    if device == "cpu":
+        sites = {role: [Site(node["NodeID"] if node else None) for node in own] for role, own in for_engines.items()}
+        return Placement(learners, sites, learners)
+    widths = {seat: [own.tensor_parallel] * own.replicas for seat, own in config.on_engines.items()}
     if shares_gpus(config):
-        return Placement(learners, lay_over([_site_of(group) for group in learners], widths), learners)
-    sites, groups = _apart(widths)
+        return Placement(learners, lay_over([_site_of(group) for group in learners], widths, for_engines), learners)
+    sites, groups = _apart(widths, for_engines)
     return Placement(learners, sites, learners + groups)
 
 
@@ -51,9 +57,9 @@ def place_learners(learner: LearnerConfig, device: str) -> Placement:
     return Placement(groups, {}, groups)
 
 
-def _for_learners(learner: LearnerConfig, device: str) -> list[Any]:
+def _for_learners(learner: LearnerConfig, device: str, wishes: Wishes = ()) -> list[Any]:
     bundle = {"CPU": 1} if device == "cpu" else {"CPU": 1, "GPU": 1}
-    return _reserve([[bundle] * (learner.ranks // learner.nodes)] * learner.nodes)
+    return _reserve([[bundle] * (learner.ranks // learner.nodes)] * learner.nodes, wishes)
 
 
 def place_engines(widths: Mapping[Role, Sequence[int]]) -> tuple[dict[Role, list[Site]], list[Any]]:
@@ -67,29 +73,47 @@ def place_engines(widths: Mapping[Role, Sequence[int]]) -> tuple[dict[Role, list
     return _apart(widths)
 
 
-def _apart(widths: Mapping[Role, Sequence[int]]) -> tuple[dict[Role, list[Site]], list[Any]]:
-    groups = {role: _reserve([[{"GPU": 1}] * width for width in own]) for role, own in widths.items()}
+def _apart(
+    widths: Mapping[Role, Sequence[int]], wishes: Mapping[Role, Wishes] | None = None
+) -> tuple[dict[Role, list[Site]], list[Any]]:
+    wished = {role: (wishes or {}).get(role, ()) for role in widths}
+    order = sorted(widths, key=lambda role: not any(wished[role]))  # or another might take the node
+    groups = {role: _reserve([[{"GPU": 1}] * width for width in widths[role]], wished[role]) for role in order}
     sites = {role: [_site_of(group) for group in own] for role, own in groups.items()}
     return sites, [group for own in groups.values() for group in own]
 
 
-def lay_over(nodes: Sequence[Site], widths: Mapping[Role, Sequence[int]]) -> dict[Role, list[Site]]:
+def lay_over(
+    nodes: Sequence[Site], widths: Mapping[Role, Sequence[int]], wishes: Mapping[Role, Wishes] | None = None
+) -> dict[Role, list[Site]]:
     """Lays replicas over the learners' GPUs, each within a node, on those that the fewest others use."""
     load = {(node.node, gpu): 0 for node in nodes for gpu in node.gpus}
     sites: dict[Role, list[Site]] = {seat: [] for seat in widths}
     for seat, own in widths.items():
-        for width in own:
+        for width, wish in zip(own, (wishes or {}).get(seat) or repeat(None), strict=False):
             spans = [
                 Site(n.node, n.gpus[i : i + width]) for n in nodes for i in range(0, len(n.gpus) - width + 1, width)
             ]
+            if wish and not (spans := [span for span in spans if span.node == wish["NodeID"]]):
+                raise InputError(
+                    f"placement puts the {seat} on {wish['NodeManagerHostname']}, which has no learner whose GPUs it "
+                    "could share; see placement.learners, or set hardware.share_gpus=false"
+                )
             site = min(spans, key=lambda span: sum(load[span.node, gpu] for gpu in span.gpus))
             load.update({(site.node, gpu): load[site.node, gpu] + 1 for gpu in site.gpus})
             sites[seat].append(site)
     return sites
 
 
-def _reserve(layouts: Sequence[Sequence[Mapping[str, int]]]) -> list[Any]:
-    groups = [placement_group([dict(bundle) for bundle in bundles], strategy="STRICT_PACK") for bundles in layouts]
+def _reserve(layouts: Sequence[Sequence[Mapping[str, int]]], wishes: Wishes = ()) -> list[Any]:
+    groups = [
+        placement_group(
+            [dict(bundle) for bundle in bundles],
+            strategy="STRICT_PACK",
+            bundle_label_selector=[{"ray.io/node-id": node["NodeID"]}] * len(bundles) if node else None,
+        )
+        for bundles, node in zip(layouts, wishes or repeat(None), strict=False)
+    ]
     if not all(group.wait(_WAIT_SECONDS) for group in groups):
         raise InputError(
             f"Ray did not place {len(groups)} group(s) of {len(layouts[0])} x {dict(layouts[0][0])} within "

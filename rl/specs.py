@@ -6,6 +6,9 @@ from typing import Any, Literal
 
 from sparring.rollout.rows import Row
 
+SKIPPED = "skipped_updates"
+"""The figure that counts the optimizer steps that were left out, since their gradient was not finite."""
+
 
 @dataclass(frozen=True)
 class ModelSpec:
@@ -25,6 +28,7 @@ class ModelSpec:
     gradient_checkpointing: bool = False
     pack: bool = True
     seed: int = 0
+    trust_remote_code: bool = False
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
 

@@ -16,6 +16,7 @@ from sparring.rl.demonstrations import with_demonstration
 from sparring.rl.learner import Learner
 from sparring.rl.matchmaker import Card, Groups, Matchmaker
 from sparring.rollout.conversation import Seat, said_by
+from sparring.rollout.notice import NOTICE
 from sparring.rollout.rows import Row, rows_of
 from sparring.rollout.seeds import seeded
 from sparring.rollout.stopwatch import IDLE, Stopwatch, busy
@@ -59,26 +60,29 @@ class Stepper:
         """Under `schedule.overlap`, each batch but the first is played during the update before its own.
 
         Weights change only while nothing is played. So a batch has one version, at most one update old, and the
-        steps do not depend on which side is faster.
+        steps do not depend on which side is faster. Once a notice to stop is heard, nothing more is played.
         """
         stack, batch = self.matchmaker.stack, None
         for step in steps:
             began, stopwatch = time.monotonic(), Stopwatch()
             with stopwatch.running():
-                batch = batch or await self._play(step)
+                if (batch := batch or await self._play(step)) is None:
+                    return
                 bouts = [*chain(*batch.card.groups)]
                 if stack.config.schedule.overlap and step != steps[-1]:
                     figures, batch = await self._learn_and_play(batch, step)
                 else:
                     figures, batch = await self._learn(batch, step), None
-                if "grad_norm" in figures:
+                if "grad_norm" in figures and NOTICE.heard:  # the engines may have died of the same signal
+                    stack.pools[self.seat].version = step
+                elif "grad_norm" in figures:
                     with busy("sync"):
                         await stack.push(self.seat, self.learner.policy, version=step)
             seconds = stopwatch.seconds()
             figures |= {key: seconds.get(activity, 0.0) for key, activity in _TIMED.items()}
             yield Step(step, bouts, figures | {"seconds": time.monotonic() - began})
 
-    async def _learn_and_play(self, batch: _Batch, step: int) -> tuple[dict[str, Any], _Batch]:
+    async def _learn_and_play(self, batch: _Batch, step: int) -> tuple[dict[str, Any], _Batch | None]:
         learning, playing = asyncio.create_task(self._learn(batch, step)), asyncio.create_task(self._play(step + 1))
         try:
             await asyncio.gather(learning, playing)
@@ -87,7 +91,15 @@ class Stepper:
             learning.cancel()
             playing.cancel()
 
-    async def _play(self, step: int) -> _Batch:
+    async def _play(self, step: int) -> _Batch | None:
+        """A batch that a notice cuts short leaves no trace in the run's state."""
+        state = self.matchmaker.league.checkpoints.state
+        before = [replace(member) for member in state.league], [replace(win) for win in state.wins]
+        if (batch := await NOTICE.unless_heard(self._batch(step))) is None:
+            state.league[:], state.wins[:] = before
+        return batch
+
+    async def _batch(self, step: int) -> _Batch:
         began, version = time.monotonic(), self.matchmaker.stack.pools[self.seat].version
         card = await self.matchmaker.play(self.seat, self.scenarios(step), step)
         bouts = [*chain(*card.groups)]

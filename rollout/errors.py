@@ -11,3 +11,7 @@ class RunError(Exception):
 
 class EngineError(Exception):
     """One request failed or timed out. Its conversation is nobody's loss: it is counted and left out."""
+
+
+class LostError(RunError):
+    """A process or a node of the run has died. The run can go on from its last checkpoint."""

@@ -13,9 +13,12 @@ from sparring.rollout.rows import Row
 
 
 @contextmanager
-def surprisal(folder: Path, device: str = "cpu", dtype: str = "float32") -> Iterator[Callable[[Row], float]]:
+def surprisal(
+    folder: Path, device: str = "cpu", dtype: str = "float32", trusted: bool = False
+) -> Iterator[Callable[[Row], float]]:
     """Yields a function from a row to the negative log-likelihood, in nats, of its trained tokens."""
-    model = AutoModelForCausalLM.from_pretrained(folder, dtype=getattr(torch, dtype)).to(device).eval()
+    model = AutoModelForCausalLM.from_pretrained(folder, dtype=getattr(torch, dtype), trust_remote_code=trusted)
+    model = model.to(device).eval()
     selects = "logits_to_keep" in inspect.signature(model.forward).parameters
 
     @torch.inference_mode()

@@ -12,7 +12,7 @@ from sparring.rollout.template import ChatTemplate
 
 DEFAULT_CONTEXT = 4096
 
-DESCRIPTIONS = ("*.json", "*.jinja", "*.txt", "*.model", "*.tiktoken")
+DESCRIPTIONS = ("*.json", "*.jinja", "*.txt", "*.model", "*.tiktoken", "*.py")
 """A model's files other than its weights."""
 
 
@@ -67,13 +67,19 @@ def context_of(folder: Path, wanted: int | None) -> int:
     return wanted or min(most or DEFAULT_CONTEXT, DEFAULT_CONTEXT)
 
 
-def load_template(folder: Path, options: Mapping[str, Any], tags: ReasoningTags) -> ChatTemplate:
-    from transformers import AutoTokenizer
+def load_template(folder: Path, options: Mapping[str, Any], tags: ReasoningTags, trusted: bool = False) -> ChatTemplate:
+    """Only a model that is `trusted` may run code of its own."""
+    from transformers import CONFIG_MAPPING, AutoTokenizer
 
+    config = _read(folder / "config.json")
+    if config.get("auto_map") and config.get("model_type") not in CONFIG_MAPPING and not trusted:
+        raise InputError(
+            f"{folder} needs its own Python code to be run; set the seat's trust_remote_code if you trust it"
+        )
     ends = [_read(folder / file).get("eos_token_id") for file in ("config.json", "generation_config.json")]
     stop_ids = [token for end in ends if end is not None for token in (end if isinstance(end, list) else [end])]
     try:
-        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=trusted)
         return ChatTemplate(tokenizer, stop_ids=stop_ids, options=options, tags=tags)
     except Exception as error:  # a template is a program, and may fail in any way
         raise InputError(f"the tokenizer or chat template in {folder} cannot be used: {error}") from None

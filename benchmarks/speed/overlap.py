@@ -13,11 +13,11 @@ from sparring import Scenario, Seat, Split, load_config
 from sparring.evaluation.run_folder import RunFolder
 from sparring.rewards.game import Game
 from sparring.rewards.pay import Rewards
+from sparring.rl.checkpoints import Checkpoints
 from sparring.rl.credit import Episode, live_groups
 from sparring.rl.league import League
 from sparring.rl.matchmaker import Matchmaker
 from sparring.rl.stack import Stack
-from sparring.rl.state import Checkpoints
 from sparring.rl.steps import Stepper
 from sparring.rollout.engines.base import Request, Sample
 from sparring.rollout.manager import RolloutManager

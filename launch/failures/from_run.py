@@ -12,8 +12,8 @@ from sparring.evaluation.trial_records import STAGE, trials_of
 from sparring.launch.failures.sieve import Candidate, has_passed
 from sparring.launch.failures.sources import Sources, fingerprint_of
 from sparring.launch.run_config import stored_config
+from sparring.rl.checkpoints import Checkpoints
 from sparring.rl.schedule import Scenarios
-from sparring.rl.state import Checkpoints
 from sparring.rollout.errors import InputError
 from sparring.tasks.base import Split
 from sparring.tasks.failures.stored import Source, read_failures

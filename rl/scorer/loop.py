@@ -18,13 +18,14 @@ from sparring.evaluation.terminal import Display
 from sparring.evaluation.tracking import Tracker
 from sparring.rewards.preferences.pairs import Pair
 from sparring.rewards.preferences.reliability import Array, Reliabilities, loss_and_slopes
+from sparring.rl.checkpoints import Checkpoints
 from sparring.rl.learner import model_spec
 from sparring.rl.scorer.config import RewardModelConfig
 from sparring.rl.scorer.lessons import Preferences
 from sparring.rl.specs import Example, LossSpec
-from sparring.rl.state import Checkpoints
 from sparring.rl.workers import Workers
 from sparring.rollout.models import ChatModel
+from sparring.rollout.notice import NOTICE
 from sparring.rollout.rows import Row
 from sparring.rollout.scorer import SCALE, SCORER, VERSION, scored_ids
 
@@ -62,16 +63,17 @@ class ScorerTrainer:
         for step in range(state.step + 1, steps + 1):
             if evidence is None or (step - 1) % _REFIT == 0:
                 evidence = self.preferences.evidence(reliabilities(self.preferences, margins))
-            line = {"step": step, "phase": "reward-model", **await self._step(step, margins, evidence)}
-            self.run.append_metrics(line)
-            self.tracker.log(line)
-            self.display.advance()
-            if step == steps or step % config.learner.checkpoint_every == 0:
-                await self._checkpoint(step, margins, last=step == steps)
-                evidence = None  # as after a resume from here
-                state.seconds = time.monotonic() - began
-                self.checkpoints.commit()
-                write_report(self.run)
+            with NOTICE.deferred():
+                line = {"step": step, "phase": "reward-model", **await self._step(step, margins, evidence)}
+                self.run.append_metrics(line)
+                self.tracker.log(line)
+                self.display.advance()
+                if step == steps or step % config.learner.checkpoint_every == 0 or NOTICE.heard:
+                    await self._checkpoint(step, margins, last=step == steps)
+                    evidence = None  # as after a resume from here
+                    state.seconds = time.monotonic() - began
+                    self.checkpoints.commit()
+                    write_report(self.run)
 
     async def _step(self, step: int, margins: Array, evidence: Array) -> dict[str, float]:
         began, places = time.monotonic(), self.preferences.batch(step)
@@ -82,7 +84,7 @@ class ScorerTrainer:
         weights = np.stack([slopes, -slopes], axis=1).ravel().tolist()
         examples = [Example(row, {"weights": (weight,)}) for row, weight in zip(rows, weights, strict=True)]
         figures = await self.workers.train(SCORER, examples, LossSpec("weighted"))
-        return {"loss": loss, "grad_norm": figures["grad_norm"], "seconds": time.monotonic() - began}
+        return figures | {"loss": loss, "seconds": time.monotonic() - began}
 
     def _rows(self, pairs: Sequence[Pair]) -> list[Row]:
         """An output counts for the token after it, so one is added."""

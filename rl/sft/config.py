@@ -10,6 +10,7 @@ from sparring.evaluation.settings import (
     Bounds,
     Count,
     EngineConfig,
+    FaultsConfig,
     HardwareConfig,
     Positive,
     RayConfig,
@@ -52,6 +53,7 @@ class SftConfig(ReadingConfig):
     hardware: HardwareConfig = Field(default_factory=HardwareConfig)
     ray: RayConfig = Field(default_factory=RayConfig)
     wandb: WandbConfig = Field(default_factory=WandbConfig)
+    faults: FaultsConfig = Field(default_factory=FaultsConfig)
     # Every command takes these two; nothing is played here.
     task: dict[str, Any] = Field(default_factory=dict)
     engine: EngineConfig = Field(default_factory=EngineConfig)

@@ -13,14 +13,15 @@ from sparring.evaluation.report import write_report
 from sparring.evaluation.run_folder import RunFolder
 from sparring.evaluation.terminal import Display
 from sparring.evaluation.tracking import Tracker
+from sparring.rl.checkpoints import Checkpoints
 from sparring.rl.learner import model_spec
 from sparring.rl.sft.config import SftConfig
 from sparring.rl.sft.dataset import Dataset
 from sparring.rl.sft.lessons import Lessons
 from sparring.rl.specs import Example, LossSpec
-from sparring.rl.state import Checkpoints
 from sparring.rl.workers import Workers
 from sparring.rollout.conversation import Conversation, Ending
+from sparring.rollout.notice import NOTICE
 from sparring.tasks.base import Split
 from sparring.tasks.dialogues.dialogue import Dialogue
 
@@ -55,14 +56,15 @@ class Teacher:
             self._commit(began)
         for step in range(state.step + 1, steps + 1):
             self.display.describe(f"training the {config.seat}")
-            figures = await self._step(step)
-            if step == steps or self._ends_a_measured_epoch(step, steps):
-                figures |= await self._measure("after")
-            self._log(step, figures)
-            self.display.advance()
-            if step == steps or step % config.learner.checkpoint_every == 0:
-                await self._checkpoint(step)
-                self._commit(began)
+            with NOTICE.deferred():
+                figures = await self._step(step)
+                if step == steps or self._ends_a_measured_epoch(step, steps):
+                    figures |= await self._measure("after")
+                self._log(step, figures)
+                self.display.advance()
+                if step == steps or step % config.learner.checkpoint_every == 0 or NOTICE.heard:
+                    await self._checkpoint(step)
+                    self._commit(began)
 
     async def _step(self, step: int) -> dict[str, Any]:
         began, changes, examples = time.monotonic(), Counter[str](), list[Example]()

@@ -45,6 +45,7 @@ def build_model(spec: ModelSpec) -> Any:
 def _model_settings(spec: ModelSpec) -> dict[str, Any]:
     return {
         "path": spec.path,
+        "trust_remote_code": spec.trust_remote_code,
         "use_remove_padding": False,  # verl's packing needs the flash-attn package, which is not a dependency
         "override_config": {"attn_implementation": "sdpa", "attention_dropout": 0.0},
         "enable_gradient_checkpointing": spec.gradient_checkpointing,

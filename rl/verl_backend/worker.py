@@ -2,9 +2,12 @@
 
 import ctypes
 import gc
+import re
 import socket
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +22,12 @@ from sparring.rl.verl_backend.batches import at_trained_tokens, to_batch
 from sparring.rl.verl_backend.losses import Loss
 from sparring.rl.verl_backend.micro_batches import packed_share, padded_share
 from sparring.rl.verl_backend.models import build_model
+from sparring.rl.verl_backend.unpickling import tensors_only
 from sparring.rl.verl_backend.weights import Weights, buckets, named_weights, write_model
 from sparring.rollout.engines import collective
 from sparring.rollout.engines.base import TensorInfo, WeightGroup
 from sparring.rollout.engines.cpu_linear import use_fast_linear
+from sparring.rollout.shipping import borrowed, delivered
 
 _BUCKET_BYTES = 2**29
 
@@ -38,6 +43,7 @@ class LearnerWorker(Worker):
             self._form_group(torch.distributed.HashStore())
         self._models: dict[str, Any] = {}
         self._specs: dict[str, ModelSpec] = {}
+        self._files: dict[str, ExitStack] = {}
         self._groups: dict[str, Any] = {}
         self._buckets: Iterator[list[tuple[str, torch.Tensor]]] | None = None
         self._bucket: list[tuple[str, torch.Tensor]] = []
@@ -47,6 +53,8 @@ class LearnerWorker(Worker):
         self._form_group(collective.meet(*place, self.world_size, self._listener))
 
     def build(self, name: str, spec: ModelSpec) -> None:
+        self._files[name] = ExitStack()
+        spec = replace(spec, path=self._files[name].enter_context(borrowed(spec.path)))
         self._models[name], self._specs[name] = build_model(spec), spec
 
     def packs(self, name: str) -> bool:
@@ -54,6 +62,7 @@ class LearnerWorker(Worker):
 
     def drop(self, name: str) -> None:
         del self._models[name], self._specs[name]
+        self._files.pop(name).close()
         gc.collect()
         get_torch_device().empty_cache()
         if sys.platform == "linux":  # freed tensors otherwise stay with the C allocator
@@ -64,10 +73,12 @@ class LearnerWorker(Worker):
             self._models[name].to("device" if to_device else "cpu")
 
     def save(self, name: str, folder: str) -> None:
-        self._models[name].save_checkpoint(folder)
+        with delivered(folder) as own:
+            self._models[name].save_checkpoint(own)
 
     def restore(self, name: str, folder: str) -> None:
-        self._models[name].load_checkpoint(folder)
+        with borrowed(folder, re.compile(rf"_rank_{self.rank}\.pt$").search) as own, tensors_only():
+            self._models[name].load_checkpoint(own)
 
     def score(
         self, name: str, examples: Sequence[Example], temperature: float, base_only: bool
@@ -92,7 +103,8 @@ class LearnerWorker(Worker):
     def export(self, name: str, folder: str) -> None:
         spec = self._specs[name]
         if self.rank == 0:
-            write_model(self._weights(name), Path(spec.path), Path(folder), spec.dtype)
+            with delivered(folder) as own:
+                write_model(self._weights(name), Path(spec.path), Path(own), spec.dtype)
         else:
             for _ in self._weights(name):
                 pass

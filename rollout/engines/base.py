@@ -43,6 +43,7 @@ class EngineSpec:
     can_sleep: bool = False
     options: dict[str, Any] = field(default_factory=dict)
     takes_forms: bool = False
+    trust_remote_code: bool = False
 
 
 @dataclass(frozen=True)

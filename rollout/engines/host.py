@@ -2,10 +2,13 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 from sparring.rollout.engines.base import Engine, EngineSpec, Request, Sample
 from sparring.rollout.errors import EngineError
+from sparring.rollout.shipping import borrowed
 
 
 def build_engine(spec: EngineSpec) -> Engine:
@@ -32,7 +35,11 @@ def engine_environment(spec: EngineSpec) -> dict[str, str]:
 
 
 class EngineHost:
+    """It is given folders by their paths on the driver's disk."""
+
     async def start(self, spec: EngineSpec) -> None:
+        self._held = ExitStack()
+        spec = replace(spec, model=await asyncio.to_thread(self._held.enter_context, borrowed(spec.model)))
         if spec.kind == "scorer":
             from sparring.rollout.engines.scorer_engine import ScorerEngine
 
@@ -41,7 +48,14 @@ class EngineHost:
             self._engine = build_engine(spec)
 
     async def call(self, method: str, *args: Any) -> Any:
-        return await getattr(self._engine, method)(*args)
+        return await getattr(self if method in ("load_weights", "ping") else self._engine, method)(*args)
+
+    async def load_weights(self, folder: str) -> None:
+        with ExitStack() as held:
+            await self._engine.load_weights(await asyncio.to_thread(held.enter_context, borrowed(folder)))
+
+    async def ping(self) -> None:
+        """Only a living actor answers."""
 
     async def generate_all(self, requests: Sequence[Request]) -> list[Sample | EngineError]:
         """One that fails does not fail the others."""
@@ -51,3 +65,4 @@ class EngineHost:
     async def close(self) -> None:
         if hasattr(self, "_engine"):
             self._engine.close()
+            self._held.close()

@@ -1,11 +1,12 @@
-"""A seat's engine replicas, as one sampler."""
+"""A seat's engine replicas, as one sampler. One that dies is started again, and asked again."""
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+import logging
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -14,13 +15,11 @@ from sparring.rollout.engines.base import EngineSpec, Request, Sample, TensorInf
 from sparring.rollout.engines.bundles import MOST_TOKENS, Bundler
 from sparring.rollout.engines.core_share import CoreShare
 from sparring.rollout.engines.host import EngineHost, engine_environment
-from sparring.rollout.errors import EngineError, RunError
+from sparring.rollout.errors import EngineError, LostError, RunError
 from sparring.rollout.seeds import derive_seed
 from sparring.rollout.stopwatch import busy
 
 _CLOSE_SECONDS = 5.0
-
-Role = TypeVar("Role")
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,8 @@ class Site:
 
 
 class EnginePool:
+    """`refill` gives a new replica, as a pool of its own, the weights that the others hold, if they have changed."""
+
     def __init__(
         self,
         spec: EngineSpec,
@@ -41,14 +42,18 @@ class EnginePool:
         environment: Mapping[str, str] | None = None,
         cores: CoreShare | None = None,
         role: str = "",
+        restarts: int = 0,
     ) -> None:
-        self.version = 0
+        self.version = self.restarted = 0
+        self.refill: Callable[[EnginePool], Awaitable[None]] | None = None
+        self._restarts, self._revivals = restarts, dict[int, asyncio.Task[None]]()
+        self._sites, self._environment = sites, environment
         self._role = role
         self._spec = spec
         self._timeout = timeout
         self._cores = cores or CoreShare()
         self._replicas = [self._host(site, {**engine_environment(spec), **(environment or {})}) for site in sites]
-        self._bundlers = [self._bundler(host) for host in self._replicas]
+        self._bundlers = [self._bundler(number) for number in range(len(sites))]
 
     @property
     def ranks(self) -> int:
@@ -77,10 +82,43 @@ class EnginePool:
             return float(await self._ask("score", request))
 
     async def _ask(self, method: str, request: Request) -> Any:
-        return await self._reply(self._replicas[self.replica_of(request.conversation)].call.remote(method, request))
+        number = self.replica_of(request.conversation)
+        return await self._surviving(number, lambda host: self._reply(host.call.remote(method, request)))
 
-    def _bundler(self, host: Any) -> Bundler:
-        return Bundler(lambda requests: self._reply(host.generate_all.remote(requests)))
+    def _bundler(self, number: int) -> Bundler:
+        return Bundler(lambda sent: self._surviving(number, lambda host: self._reply(host.generate_all.remote(sent))))
+
+    async def _surviving(self, number: int, call: Callable[[Any], Awaitable[Any]]) -> Any:
+        """The limit is on each call, so that one that kills its engine cannot do so for ever."""
+        left = self._restarts
+        while True:
+            if number in self._revivals:
+                await asyncio.shield(self._revivals[number])
+            host = self._replicas[number]
+            try:
+                return await call(host)
+            except ray.exceptions.RayActorError as error:
+                if (left := left - 1) < 0:
+                    raise LostError(f"an engine died: {error}") from error
+                if host is self._replicas[number] and number not in self._revivals:
+                    self._revivals[number] = asyncio.create_task(self._revive(number))
+
+    async def _revive(self, number: int) -> None:
+        """One that fails stays in `_revivals`, so that all who wait for it learn why."""
+        logging.getLogger("sparring").warning(f"An engine of the {self._role or 'pool'} died, and is started again.")
+        ray.kill(self._replicas[number])
+        self.restarted += 1
+        spec = replace(self._spec, seed=derive_seed(self._spec.seed, "restart", self.restarted))
+        fresh = EnginePool(spec, [self._sites[number]], environment=self._environment)
+        try:
+            await fresh.start()
+            if self.refill:
+                await self.refill(fresh)
+        except BaseException:
+            ray.kill(fresh._replicas[0])
+            raise
+        self._replicas[number] = fresh._replicas[0]
+        del self._revivals[number]
 
     async def _reply(self, pending: Any) -> Any:
         try:
@@ -91,12 +129,19 @@ class EnginePool:
             raise EngineError(f"no reply within {self._timeout:g} s (engine.timeout)") from None
         except ray.exceptions.RayTaskError as error:
             raise EngineError(f"{type(error.cause).__name__}: {error.cause}") from error
-        except ray.exceptions.RayActorError as error:
-            raise RunError(f"an engine died: {error}") from error
 
     async def load_weights(self, folder: Path, version: int) -> None:
+        self.holds(folder)
         await self._everywhere("load_weights", str(folder))
         await self.adopt(version)
+
+    def holds(self, folder: Path) -> None:
+        """Notes that `folder` has the present weights."""
+        self.refill = lambda fresh: fresh.load_weights(folder, self.version)
+
+    async def heal(self) -> None:
+        """Restarts the replicas that have died unnoticed."""
+        await self._everywhere("ping")
 
     async def join_group(self, group: WeightGroup) -> None:
         width = self._spec.tensor_parallel
@@ -105,7 +150,7 @@ class EnginePool:
         )
 
     async def receive_weights(self, group: WeightGroup, tensors: Sequence[TensorInfo]) -> None:
-        await self._everywhere("receive_weights", group, tensors)
+        await asyncio.gather(*(host.call.remote("receive_weights", group, tensors) for host in self._replicas))
 
     async def adopt(self, version: int) -> None:
         """Ends a weight update. Prefixes cached under the old weights must not outlive them."""
@@ -114,21 +159,34 @@ class EnginePool:
         self.version = version
 
     async def sleep(self) -> None:
-        if self._spec.can_sleep:
-            await self._everywhere("sleep")
+        await self._if_alive("sleep")
 
     async def wake(self) -> None:
+        await self._if_alive("wake")
+
+    async def _if_alive(self, method: str) -> None:
+        """A dead replica holds no memory, and a checkpoint must not wait for its restart."""
+
+        async def call(host: Any) -> None:
+            with suppress(ray.exceptions.RayActorError):
+                await host.call.remote(method)
+
         if self._spec.can_sleep:
-            await self._everywhere("wake")
+            await asyncio.gather(*map(call, self._replicas))
 
     def close(self) -> None:
+        for revival in self._revivals.values():
+            revival.cancel()
         pending = [host.close.remote() for host in self._replicas]
         ray.wait(pending, num_returns=len(pending), timeout=_CLOSE_SECONDS)
         for host in self._replicas:
             ray.kill(host)
 
     async def _everywhere(self, method: str, *args: Any) -> list[Any]:
-        return await asyncio.gather(*(host.call.remote(method, *args) for host in self._replicas))
+        numbers = range(len(self._replicas))
+        return await asyncio.gather(
+            *(self._surviving(n, lambda host: host.call.remote(method, *args)) for n in numbers)
+        )
 
     @staticmethod
     def _host(site: Site, environment: Mapping[str, str]) -> Any:
@@ -141,34 +199,3 @@ class EnginePool:
             "scheduling_strategy": NodeAffinitySchedulingStrategy(site.node, soft=False) if site.node else "SPREAD",
         }
         return ray.remote(EngineHost).options(**options).remote()
-
-
-@contextmanager
-def open_pools(
-    specs: Mapping[Role, EngineSpec],
-    sites: Mapping[Role, Sequence[Site]],
-    *,
-    timeout: float,
-    environment: Mapping[str, str],
-    share_cores: bool,
-) -> Iterator[dict[Role, EnginePool]]:
-    """A pool for each role, still to be started, and closed on leaving."""
-    cores = CoreShare() if share_cores else None
-    with ExitStack() as cleanup:
-        yield {
-            role: cleanup.enter_context(
-                closing(
-                    EnginePool(spec, sites[role], timeout=timeout, environment=environment, cores=cores, role=str(role))
-                )
-            )
-            for role, spec in specs.items()
-        }
-
-
-async def start_pools(pools: Sequence[EnginePool], *, in_turn: bool) -> None:
-    """Pools that share a GPU start in turn: an engine sizes its cache by the memory that it finds free."""
-    if in_turn:
-        for pool in pools:
-            await pool.start()
-    else:
-        await asyncio.gather(*(pool.start() for pool in pools))

@@ -16,7 +16,9 @@ _BATCH_TOKENS = 8192
 class ScorerEngine:
     def __init__(self, spec: EngineSpec) -> None:
         use_fast_linear()
-        model = AutoModelForTokenClassification.from_pretrained(spec.model, dtype=getattr(torch, spec.dtype))
+        model = AutoModelForTokenClassification.from_pretrained(
+            spec.model, dtype=getattr(torch, spec.dtype), trust_remote_code=spec.trust_remote_code
+        )
         self._device, self._model = spec.device, model.to(spec.device).eval()
         self._thread = ThreadPoolExecutor(max_workers=1)
         self._waiting: list[tuple[Request, asyncio.Future[float]]] = []

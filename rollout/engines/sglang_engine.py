@@ -30,6 +30,7 @@ def server_arguments(spec: EngineSpec) -> dict[str, Any]:
         "skip_tokenizer_init": not spec.takes_forms,  # a grammar needs the vocabulary
         "constrained_json_disable_any_whitespace": True,  # or a small model may write spaces without end
         "sampling_defaults": "openai",  # the model's own may hold a top-k or a penalty that no learner knows of
+        "trust_remote_code": spec.trust_remote_code,
         "log_level": "warning",
     }
     on_cpu = {

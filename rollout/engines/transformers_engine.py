@@ -27,7 +27,7 @@ class TransformersEngine:
     def __init__(self, spec: EngineSpec) -> None:
         use_fast_linear()
         self._spec = spec
-        self._options = dict(spec.options)
+        self._options = {"trust_remote_code": spec.trust_remote_code, **spec.options}
         self._max_batch = self._options.pop("max_batch", 64)
         self._cache_bytes = self._options.pop("cache_mib", 1024) * 2**20
         self._thread = ThreadPoolExecutor(max_workers=1)  # all that touches the model, in order

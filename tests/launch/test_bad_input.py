@@ -13,8 +13,8 @@ from sparring.evaluation.run_folder import RunFolder
 from sparring.launch import job
 from sparring.launch.cli import main
 from sparring.launch.run_config import write_config
+from sparring.rl.checkpoints import Checkpoints
 from sparring.rl.schedule import Scenarios
-from sparring.rl.state import Checkpoints
 from tests.coin_task import CONFIG_DIR, overrides
 
 

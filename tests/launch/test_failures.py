@@ -15,8 +15,8 @@ from sparring.launch.failures import Failures
 from sparring.launch.run_config import write_config
 from sparring.launch.task_loader import load_task, rehearse, try_out
 from sparring.rewards.game import Game
+from sparring.rl.checkpoints import Checkpoints
 from sparring.rl.schedule import Scenarios
-from sparring.rl.state import Checkpoints
 from sparring.rollout.conversation import Seat, said_by
 from sparring.rollout.errors import EngineError, InputError
 from sparring.rollout.manager import RolloutManager

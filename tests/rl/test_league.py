@@ -7,10 +7,10 @@ import pytest
 from sparring import Foul, Seat
 from sparring.evaluation.run_folder import RunFolder
 from sparring.rewards.bout import Bout
+from sparring.rl.checkpoints import Checkpoints
 from sparring.rl.config import LeagueConfig
 from sparring.rl.hacking import held_out_signs, step_signs
 from sparring.rl.league import League
-from sparring.rl.state import Checkpoints
 from tests.judges import talk
 
 WON, LOST, FOULED = Bout(None, talk(), 0.0), Bout(None, talk(), 1.0), Bout(None, talk(), 0.0, (Foul("leak"),))

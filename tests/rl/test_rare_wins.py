@@ -12,11 +12,12 @@ from sparring.rewards.game import Game
 from sparring.rewards.pay import Rewards
 from sparring.rewards.terms.base import Aids, Play
 from sparring.rewards.terms.stretch import Stretch
+from sparring.rl.checkpoints import Checkpoints
 from sparring.rl.league import League
 from sparring.rl.matchmaker import Matchmaker
 from sparring.rl.replays import MOST_KEPT, Replays
 from sparring.rl.schedule import Scenarios
-from sparring.rl.state import Checkpoints, Win
+from sparring.rl.state import Win
 from sparring.rollout.conversation import Conversation, Ending, Turn, said_by
 from sparring.rollout.manager import RolloutManager
 from sparring.rollout.players import FunctionPlayer, ScriptPlayer

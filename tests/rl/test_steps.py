@@ -12,12 +12,12 @@ from sparring.evaluation.report.curves import time_charts
 from sparring.evaluation.run_folder import RunFolder
 from sparring.rewards.game import Game
 from sparring.rewards.pay import Rewards
+from sparring.rl.checkpoints import Checkpoints
 from sparring.rl.credit import live_groups
 from sparring.rl.league import League
 from sparring.rl.matchmaker import Matchmaker
 from sparring.rl.resources import check_fit
 from sparring.rl.stack import Stack
-from sparring.rl.state import Checkpoints
 from sparring.rl.steps import Stepper
 from sparring.rollout.manager import RolloutManager
 from sparring.rollout.players import Timed

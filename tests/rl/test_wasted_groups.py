@@ -12,11 +12,11 @@ from sparring.evaluation.run_folder import RunFolder
 from sparring.launch.preflight import phases_of
 from sparring.rewards.game import Game
 from sparring.rewards.pay import Rewards
+from sparring.rl.checkpoints import Checkpoints
 from sparring.rl.credit import episodes_of, grpo_examples
 from sparring.rl.demonstrations import with_demonstration
 from sparring.rl.league import League
 from sparring.rl.matchmaker import Matchmaker
-from sparring.rl.state import Checkpoints
 from sparring.rollout.conversation import said_by
 from sparring.rollout.manager import RolloutManager
 from sparring.rollout.model_player import Demonstrator

@@ -1,6 +1,7 @@
 """verl's workers on one rank and on two over gloo, against plain PyTorch and the running engines."""
 
 import asyncio
+import os
 from dataclasses import replace
 from statistics import fmean
 from typing import get_args
@@ -148,12 +149,36 @@ def test_a_lora_export_is_a_plain_model_that_scores_as_the_learner_does(workers,
         assert logprobs(merged, row).tolist() == pytest.approx(own, abs=1e-4)
 
 
-def test_an_update_that_is_not_finite_fails_the_run(workers, pools, tiny, tmp_path):
+def test_an_update_that_is_not_finite_is_skipped_and_counted_until_there_are_too_many(workers, pools, tiny, tmp_path):
+    rows, overflowing = sample_rows(pools("transformers", "target")), [torch.inf, 0, 0, 1, 1, 1]
     learner = ready(workers, configure(tmp_path), tiny["target"])
-    row = sample_rows(pools("transformers", "target"))[0]
-    example = Example(row, {"advantages": (torch.inf,) * row.trained, "engine_log_probs": row.logprobs})
-    with pytest.raises(RunError, match="not finite"):
+    update(learner, rows)
+    expected = exported(workers, learner.policy, tmp_path / "expected")
+    learner = ready(workers, configure(tmp_path), tiny["target"])
+    assert update(learner, rows, overflowing) == {"skipped_updates": 1}
+    update(learner, rows)
+    assert all(
+        map(torch.equal, exported(workers, learner.policy, tmp_path / "found").parameters(), expected.parameters())
+    )
+    example = Example(rows[0], {"advantages": (torch.inf,) * rows[0].trained, "engine_log_probs": rows[0].logprobs})
+    for _ in range(8):
+        assert asyncio.run(workers.train(learner.policy, [example], LossSpec("policy"))) == {"skipped_updates": 1}
+    with pytest.raises(RunError, match=r"9 update\(s\) of target-policy in a row were not finite"):
         asyncio.run(workers.train(learner.policy, [example], LossSpec("policy")))
+
+
+def test_a_checkpoint_that_holds_code_is_refused_and_not_run(workers, tiny, tmp_path):
+    class Payload:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    learner = ready(workers, configure(tmp_path), tiny["target"])
+    asyncio.run(learner.save(tmp_path / "saved"))
+    for file in (tmp_path / "saved" / "policy").glob("model_*.pt"):
+        torch.save(Payload(), file)
+    with pytest.raises(Exception, match="Weights only load failed"):
+        ready(workers, configure(tmp_path), tiny["target"], checkpoint=tmp_path / "saved")
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_dead_batch_changes_no_weight_even_under_kl(workers, pools, tiny, tmp_path):

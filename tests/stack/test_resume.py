@@ -13,11 +13,11 @@ from sparring.evaluation.seating import model_player
 from sparring.evaluation.terminal import Display
 from sparring.evaluation.tracking import Tracker
 from sparring.launch.preflight import check, load_models, settle_hardware
+from sparring.rl.checkpoints import Checkpoints
 from sparring.rl.journal import Journal
 from sparring.rl.loop import Trainer
 from sparring.rl.schedule import plan
 from sparring.rl.stack import Stack
-from sparring.rl.state import Checkpoints
 from tests.coin_task import CONFIG_DIR, overrides
 
 pytestmark = [pytest.mark.stack, pytest.mark.xdist_group("stack")]
