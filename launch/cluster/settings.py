@@ -84,7 +84,7 @@ class SlurmConfig(_Cluster):
     memory: Annotated[str, _like(r"\d+[KMGT]?", "an amount like 64G")] | None = None
     gpu_type: Annotated[str, _like(r"[\w.+-]+", "a type like h100")] | None = None
     array_limit: Size | None = None
-    no_kill: bool = True
+    no_kill: bool = False  # with it, a job that loses its first node stays RUNNING with nothing in it
     options: dict[Annotated[str, _like(r"[a-z][a-z-]+", "a long option of sbatch")], bool | Line] = Field(
         default_factory=dict
     )

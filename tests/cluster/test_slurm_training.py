@@ -56,12 +56,13 @@ def check_finished(slurm, job, run, restarts):
     assert slurm.job_processes() == []
 
 
-def test_a_job_on_two_nodes_is_preempted_checkpoints_requeues_and_finishes(slurm, tiny, tmp_path):
+@pytest.mark.parametrize("nodes", [2, 1])
+def test_a_job_is_preempted_checkpoints_requeues_and_finishes(slurm, tiny, tmp_path, nodes):
     run = RunFolder(tmp_path / "run")
-    changes = {"learner.ranks": 2, "learner.nodes": 2, "learner.checkpoint_every": 1000, "cluster.retries": 0}
+    changes = {"learner.ranks": nodes, "learner.nodes": nodes, "learner.checkpoint_every": 1000, "cluster.retries": 0}
     job = slurm.launch(tmp_path, *training(tiny, **changes, **{"cluster.cpus": 1}))
     await_steps(slurm, job, run, 3)
-    assert all(named(slurm.job_processes(node), "ray::") for node in ("node1", "node2"))
+    assert sum(bool(named(slurm.job_processes(node), "ray::Learner")) for node in ("node1", "node2")) == nodes
     (driver,) = named(slurm.job_processes(), "-m sparring train")
     token = driver.environ()["RAY_AUTH_TOKEN"]
     assert not named(slurm.job_processes(), token)
@@ -75,6 +76,18 @@ def test_a_job_on_two_nodes_is_preempted_checkpoints_requeues_and_finishes(slurm
     assert f"resuming after step {len(before)} " in log_of(run, job)
     assert list(run.metrics())[: len(before)] == before
     assert not [file for file in run.path.rglob("*") if file.is_file() and token.encode() in file.read_bytes()]
+
+
+@pytest.mark.parametrize(("lost", "no_kill", "restarts"), [("node1", False, 1), ("node2", True, 0)])
+def test_a_job_that_loses_a_node_is_requeued_or_with_no_kill_goes_on(slurm, tiny, tmp_path, lost, no_kill, restarts):
+    run = RunFolder(tmp_path / "run")
+    changes = {"cluster.nodes": 2, "cluster.no_kill": no_kill, "placement.target": 1, "learner.checkpoint_every": 2}
+    job = slurm.launch(tmp_path, *training(tiny, **changes, **{"placement.learners": 0}))
+    await_steps(slurm, job, run, 3)
+    assert slurm.job(job)["BatchHost"] == "node1" and named(slurm.job_processes("node2"), "ray::EngineHost")
+    with slurm.powered_off(lost):
+        wait_until(lambda: slurm.job(job)["JobState"] != "RUNNING")
+    check_finished(slurm, job, run, restarts)
 
 
 def test_ray_has_the_allocation_wants_the_token_and_is_cleared_away(slurm, tiny, tmp_path):
