@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from math import ceil
 
 from sparring.evaluation.config import EvaluationConfig
 from sparring.evaluation.settings import SeatConfig
@@ -54,6 +53,7 @@ def _least_gpus(config: RunConfig, nodes: int, cpus: int) -> int:
         with suppress(InputError):
             _check(config, Allocation(nodes, cpus, gpus))
             return gpus
+    _check(config, Allocation(nodes, cpus, _MOST_GPUS))  # what is wrong is no matter of size
     return _MOST_GPUS
 
 
@@ -64,7 +64,10 @@ def _check(config: RunConfig, allocation: Allocation) -> None:
         check_fit(replace(config, hardware=hardware), cpus=nodes * cpus, gpus=nodes * gpus, learning=True)
         if config.learner.nodes > nodes:
             raise InputError(f"learner.nodes is {config.learner.nodes}")
-        ranks = ceil(config.learner.ranks / config.learner.nodes)
+        for part, names in vars(config.placement).items():
+            if beyond := [name for name in names if name.isdecimal() and int(name) >= nodes]:
+                raise InputError(f"placement.{part} names node {beyond[0]}, and the first is 0")
+        ranks = config.learner.ranks // config.learner.nodes
         if ranks > (cpus if hardware.device == "cpu" else min(cpus, gpus)):
             raise InputError(f"learner.ranks and learner.nodes put {ranks} ranks on one node")
     elif nodes > 1 and not _on_engines(config):

@@ -33,7 +33,7 @@ def refuse_secret_settings(cluster: Cluster) -> None:
     """These are resolved at the launch, so `${oc.env:NAME}` in one of them would write the value down."""
     for key, value in vars(cluster).items():
         if key == "image" and value:
-            value = value.partition("@sha256:")[0]  # a digest, which reads like a URL's login
+            value = re.split("@sha256:|#", value)[0]  # a digest and Enroot's `#` read like a URL's login and query
         if key not in ("secrets", "tolerations") and _holds_secret("", value):  # their keys are only names
             raise InputError(
                 f"cluster.{key} holds a key or a password, which would be written into the job file. On Slurm, export "

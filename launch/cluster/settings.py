@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, model_validator
 from pydantic.dataclasses import dataclass
 
 from sparring.evaluation.settings import RULES, Count, Size
@@ -41,6 +41,9 @@ def _spelled(value: Any) -> Any:
 
 Line = Annotated[str, _like(r"[^\x00-\x1f\x7f]+", "one line of text")]
 Lines = Annotated[tuple[Line, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Items = Annotated[
+    tuple[Line, ...], BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value)
+]
 Value = Annotated[str, BeforeValidator(_spelled)]
 Variable = Annotated[str, _like(r"[A-Za-z_]\w*", "the name of an environment variable")]
 Time = Annotated[str, _like(r"(\d+-)?\d+(:\d+){0,2}", "a time like 12:00:00 or 2-00"), BeforeValidator(_not_a_number)]
@@ -85,17 +88,17 @@ class SlurmConfig(_Cluster):
     gpu_type: Annotated[str, _like(r"[\w.+-]+", "a type like h100")] | None = None
     array_limit: Size | None = None
     no_kill: bool = False  # with it, a job that loses its first node stays RUNNING with nothing in it
-    options: dict[Annotated[str, _like(r"[a-z][a-z-]+", "a long option of sbatch")], bool | Line] = Field(
+    options: dict[Annotated[str, _like(r"[a-z][a-z-]+", "a long option of sbatch")], StrictBool | Line] = Field(
         default_factory=dict
     )
     interface: Line | None = None
-    modules: Lines = ()
+    modules: Items = ()
     venv: Line | None = None
     setup: Lines = ()
     python: Line | None = None
     image: Line | None = None
     runtime: Literal["apptainer", "enroot"] = "apptainer"
-    binds: Lines = ()
+    binds: Items = ()
     check_files: bool = True
 
     @property

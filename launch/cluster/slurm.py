@@ -9,6 +9,7 @@ from shlex import join, quote
 from sparring.launch.cluster.order import VARIABLE
 from sparring.launch.cluster.plan import Plan
 from sparring.launch.cluster.settings import SlurmConfig
+from sparring.launch.seats import absolute
 from sparring.rollout.errors import InputError
 
 FILE = "job.sbatch"
@@ -129,7 +130,7 @@ def _preparation(cluster: SlurmConfig) -> Iterator[str]:
         yield f"module load {join(cluster.modules)} || exit 2"
     if cluster.venv:
         yield "# shellcheck source=/dev/null"
-        yield f"source {quote(str(Path(cluster.venv).expanduser().absolute() / 'bin/activate'))} || exit 2"
+        yield f"source {quote(str(absolute(cluster.venv) / 'bin/activate'))} || exit 2"
     yield from (f"export {name}={quote(value)}" for name, value in cluster.env.items())
     yield from (f"{{\n    {line}\n}} || exit 2" for line in cluster.setup)
 

@@ -81,6 +81,10 @@ def test_the_job_is_as_large_as_its_runs_need(launch, settings, size):
         (["cluster=slurm", "cluster.env.A-B=1"], "name of an environment variable"),
         (["cluster=slurm", "cluster.image=a.sif", "cluster.venv=v"], "both image and venv"),
         (["cluster=slurm", "cluster.image=a.sif", "out='a,b'"], "cannot be bound"),
+        (["cluster=slurm", "cluster.venv=~nobody-here/v"], "not a usable path"),
+        (["cluster=slurm", "cluster.image=docker://me:word@localhost/a"], "holds a key or a password"),
+        (["cluster=slurm", "target.replicas=2"], "set hardware.share_gpus=false\n"),
+        (["cluster=slurm", "cluster.nodes=2", "placement.target=2"], "names node 2"),
         (["cluster=slurm", "ray.address=auto"], "Ray of its own"),
         (["cluster=slurm", "experiment=gpu_8b", "cluster.gpus=4"], "needs 8 GPU(s), but there are 4"),
         (["cluster=slurm", "experiment=gpu_8b", "cluster.gpus=4", "cluster.nodes=2"], "8 ranks on one node"),
@@ -129,8 +133,9 @@ def test_a_sites_file_sets_the_job_and_overrides_go_over_it(launch):
     site = "defaults: [slurm]\npartition: gpu\naccount: lab\nmodules: [cuda/12.8]\noptions: {exclusive: true}\n"
     Path("mine/cluster/site.yaml").write_text(site)
     typed = ["account=007", "constraint=a100|h100", "partition=gpu,debug", "time=30", "qos=long", "array_limit=2"]
-    launch("--config-dir=mine", "cluster=site", "-m", "seed=1,2,3", *(f"cluster.{one}" for one in typed))
-    expected = {"--exclusive", "--array=0-2%2", *(f"--{one}" for one in typed[:-1])}
+    more = ["cluster.options.ntasks-per-core=1", "-m", "seed=1,2,3"]
+    launch("--config-dir=mine", "cluster=site", *more, *(f"cluster.{one}" for one in typed))
+    expected = {"--exclusive", "--ntasks-per-core=1", "--array=0-2%2", *(f"--{one}" for one in typed[:-1])}
     assert expected <= set(directives())
     assert "\nmodule load cuda/12.8 || exit 2\n" in Path("run/job.sbatch").read_text()
     arguments = [json.loads(order)["arguments"] for order in words("orders")]
@@ -143,13 +148,13 @@ def test_a_sites_file_sets_the_job_and_overrides_go_over_it(launch):
 
 def test_an_image_runs_under_apptainer_or_through_pyxis(launch, tmp_path):
     binds = f"{tmp_path}:{tmp_path},{tmp_path}/run:{tmp_path}/run,/models:/models,/a:/b:ro"
-    settings = ["cluster=slurm", "cluster.image=my image.sif", "cluster.binds=[/models,/a:/b:ro]"]
+    settings = ["cluster=slurm", "cluster.image=my image.sif", "cluster.binds=/models,/a:/b:ro"]
     launch(*settings)
     apptainer = ["apptainer", "exec", "--no-eval", "--nv", "--bind", binds, "--pwd", str(tmp_path), "my image.sif"]
     assert words("agent")[:-3] == [*apptainer, "python"]
-    launch(*settings, "cluster.runtime=enroot", "cluster.python=python3")
-    pyxis = ["--container-image=my image.sif", f"--container-mounts={binds}", f"--container-workdir={tmp_path}"]
-    assert words("agent")[:-3] == [*pyxis, "python3"]
+    launch(*settings, "cluster.runtime=enroot", "cluster.python=python3", "cluster.image=docker://localhost#a:1")
+    pyxis = [f"--container-mounts={binds}", f"--container-workdir={tmp_path}"]
+    assert words("agent")[:-3] == ["--container-image=docker://localhost#a:1", *pyxis, "python3"]
 
 
 @pytest.mark.skipif(shutil.which("shellcheck") is None, reason="shellcheck is not installed")
