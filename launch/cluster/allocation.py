@@ -61,9 +61,9 @@ def _check(config: RunConfig, allocation: Allocation) -> None:
     nodes, cpus, gpus = allocation.nodes, allocation.cpus, allocation.gpus
     hardware = config.hardware.settled(gpus)
     if isinstance(config, TrainConfig):
-        check_fit(replace(config, hardware=hardware), cpus=nodes * cpus, gpus=nodes * gpus, learning=True)
         if config.learner.nodes > nodes:
             raise InputError(f"learner.nodes is {config.learner.nodes}")
+        check_fit(replace(config, hardware=hardware), cpus=nodes * cpus, gpus=nodes * gpus, learning=True)
         for part, names in vars(config.placement).items():
             if beyond := [name for name in names if name.isdecimal() and int(name) >= nodes]:
                 raise InputError(f"placement.{part} names node {beyond[0]}, and the first is 0")
