@@ -16,7 +16,7 @@ from tests.coin_task import overrides
 
 pytestmark = [pytest.mark.stack, pytest.mark.xdist_group("commands")]
 
-STEPS = 16 + 7 + 12
+WARMUP, STEPS = 2 + 1, 2 + 1 + 18
 JOIN = """
 import json, sys, ray
 ray.init(address=sys.argv[1], log_to_driver=False)
@@ -25,8 +25,8 @@ print(json.dumps({node["NodeManagerAddress"]: node["Resources"]["CPU"] for node 
 
 
 def training(tiny, **changes):
-    settings = {"out": "run", "engine": "transformers", "schedule.rounds": 2, "cluster.cpus": 2} | changes
-    return overrides(tiny, **settings)
+    settings = {"out": "run", "engine": "transformers", "warmup.steps": 2, "schedule.rounds": 3, "cluster.cpus": 2}
+    return overrides(tiny, **settings | changes)
 
 
 def await_steps(slurm, job, run, count):
@@ -57,20 +57,21 @@ def check_finished(slurm, job, run, restarts):
 
 
 @pytest.mark.parametrize("nodes", [2, 1])
-def test_a_job_is_preempted_checkpoints_requeues_and_finishes(slurm, tiny, tmp_path, nodes):
+def test_a_preempted_job_checkpoints_requeues_and_loses_no_step(slurm, tiny, tmp_path, nodes):
     run = RunFolder(tmp_path / "run")
     changes = {"learner.ranks": nodes, "learner.nodes": nodes, "learner.checkpoint_every": 1000, "cluster.retries": 0}
     job = slurm.launch(tmp_path, *training(tiny, **changes, **{"cluster.cpus": 1}))
-    await_steps(slurm, job, run, 3)
-    assert sum(bool(named(slurm.job_processes(node), "ray::Learner")) for node in ("node1", "node2")) == nodes
+    await_steps(slurm, job, run, WARMUP + 1)
     (driver,) = named(slurm.job_processes(), "-m sparring train")
+    driver.suspend()  # so that it cannot finish first; Slurm sends SIGCONT ahead of its SIGTERM
+    assert sum(bool(named(slurm.job_processes(node), "ray::Learner")) for node in ("node1", "node2")) == nodes
     token = driver.environ()["RAY_AUTH_TOKEN"]
     assert not named(slurm.job_processes(), token)
 
     urgent = ["--partition=urgent", "--nodes=2", "--exclusive", f"--output={os.devnull}", "--wrap=true"]
     assert slurm.ended(slurm.run("sbatch", "--parsable", *urgent).stdout.strip()) == ("COMPLETED", 0, 0)
     before = list(run.metrics())
-    assert 3 <= len(before) < STEPS and "stopped by a signal; requeueing" in log_of(run, job)
+    assert WARMUP < len(before) < STEPS and "stopped by a signal; requeueing" in log_of(run, job)
 
     check_finished(slurm, job, run, restarts=1)
     assert f"resuming after step {len(before)} " in log_of(run, job)
@@ -83,7 +84,7 @@ def test_a_job_that_loses_a_node_is_requeued_or_with_no_kill_goes_on(slurm, tiny
     run = RunFolder(tmp_path / "run")
     changes = {"cluster.nodes": 2, "cluster.no_kill": no_kill, "placement.target": 1, "learner.checkpoint_every": 2}
     job = slurm.launch(tmp_path, *training(tiny, **changes, **{"placement.learners": 0}))
-    await_steps(slurm, job, run, 3)
+    await_steps(slurm, job, run, WARMUP + 3)
     assert slurm.job(job)["BatchHost"] == "node1" and named(slurm.job_processes("node2"), "ray::EngineHost")
     with slurm.powered_off(lost):
         wait_until(lambda: slurm.job(job)["JobState"] != "RUNNING")
