@@ -2,6 +2,7 @@
 
 import ipaddress
 import random
+import signal
 import subprocess
 import time
 
@@ -69,8 +70,10 @@ def test_sigterm_to_every_process_checkpoints_the_last_step_and_a_full_disk_keep
         while subject.steps() < 25:
             assert subject.driver.poll() is None, subject.log.read_text()
             time.sleep(0.02)
+        subject.driver.send_signal(signal.SIGSTOP)  # or it might reach the next checkpoint while they are listed
         for process in subject.processes():
             process.terminate()
+        subject.driver.send_signal(signal.SIGCONT)
         assert (subject.leftovers(), subject.driver.returncode) == ([], 130)
         stopped = Checkpoints(RunFolder(subject.out)).state.step
         assert 25 <= stopped == subject.steps() < 29  # the phase's own checkpoint is at 29
