@@ -86,7 +86,7 @@ def ray_session(address: str | None, gpus: int = 0) -> Iterator[Brood]:
         from sparring.rollout.shipping import open_depot
 
         if ray.is_initialized():
-            cleanup.enter_context(open_depot())
+            cleanup.enter_context(open_depot(address is not None))
             yield brood
             return
         cleanup.enter_context(brood.watched(*([] if address else [temp])))
@@ -109,7 +109,7 @@ def ray_session(address: str | None, gpus: int = 0) -> Iterator[Brood]:
         else:
             _join(address)
         starting.close()
-        cleanup.enter_context(open_depot())
+        cleanup.enter_context(open_depot(address is not None))
         yield brood
 
 

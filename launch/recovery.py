@@ -69,17 +69,22 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
+def _kinds(error: BaseException) -> set[str]:
+    return {kind.__name__ for kind in type(error).__mro__}
+
+
 def _is_loss(error: BaseException) -> bool:
-    kinds = {kind.__name__ for kind in type(error).__mro__}
+    kinds = _kinds(error)
     if "RayTaskError" in kinds and _PEER_GONE.search(str(error)):
         return True
     return isinstance(error, LostError) or bool(kinds & _DEATHS and not getattr(error, "actor_init_failed", False))
 
 
 def _found_no_room(error: Exception, run: RunFolder) -> bool:
-    """PyTorch does not say why a write failed."""
-    said = any(words in str(cause) for cause in _causes(error) for words in _NO_ROOM)
-    return said or shutil.disk_usage(run.path).free < _FULL_BYTES
+    """PyTorch does not say why a write failed. What an endpoint says is about its own disk."""
+    ours = [cause for cause in _causes(error) if isinstance(cause, OSError) or "RayTaskError" in _kinds(cause)]
+    said = any(words in str(cause) for cause in ours for words in _NO_ROOM)
+    return said or (run.path.exists() and shutil.disk_usage(run.path).free < _FULL_BYTES)
 
 
 def _after_making_room(run: RunFolder) -> RunError:

@@ -46,13 +46,15 @@ class Depot:
 
 
 @contextmanager
-def open_depot() -> Iterator[None]:
-    """For the driver. On one node there is none, and every path is used as it is."""
-    if len(ray.nodes()) == 1:
+def open_depot(may_grow: bool) -> Iterator[None]:
+    """For the driver. A cluster that stays at one node has none, and every path is used as it is."""
+    if len(ray.nodes()) == 1 and not may_grow:
         yield
         return
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    depot = ray.remote(Depot).options(name=_name(), num_cpus=0, max_concurrency=16, scheduling_strategy=here).remote()
+    # Were it to stay dead, the nodes would take the driver's paths for their own.
+    options = {"num_cpus": 0, "max_concurrency": 16, "max_restarts": -1, "scheduling_strategy": here}
+    depot = ray.remote(Depot).options(name=_name(), **options).remote()
     try:
         yield
     finally:

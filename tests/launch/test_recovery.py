@@ -33,7 +33,14 @@ def test_losses_in_a_row_are_limited_and_a_checkpoint_between_them_starts_the_co
         tries(RunFolder(tmp_path / "c"), [ActorDiedError()] * 4)
 
 
-@pytest.mark.parametrize("error", [ValueError("a bug"), ConnectionResetError("Connection reset by peer")])
+@pytest.mark.parametrize(
+    "error",
+    [
+        ValueError("a bug"),
+        ConnectionResetError("Connection reset by peer"),
+        RunError("HTTP 500: No space left on device"),
+    ],
+)
 def test_a_failure_that_is_no_loss_is_not_tried_again(tmp_path, error):
     with pytest.raises(RunError, match=r"^it failed$"):
         tries(RunFolder(tmp_path), [error])
