@@ -30,6 +30,15 @@ def test_engines_take_the_learners_gpus_or_gpus_of_their_own(monkeypatch):
         assert [len(gpus) for gpus in sites] == [1, 2, 2]
         assert len({gpu for gpus in sites for gpu in gpus}) == 5
         apart.release()
+        here = ray.get_runtime_context().get_node_id()
+        pinned = place(
+            on_gpus("hardware.share_gpus=false", "placement.target=0", "placement.learners=127.0.0.1"), learning=True
+        )
+        assert [site.node for site in pinned.engines[Seat.TARGET]] == [here]
+        pinned.release()
+        with pytest.raises(InputError, match=r"placement\.simulator names 'gone', but the cluster's nodes are: 0, "):
+            place(on_gpus("placement.simulator=gone"), learning=True)
+        place(on_gpus("placement.simulator=gone"), learning=True, after_loss=True).release()
         together = place(on_gpus(), learning=True)
         assert together.engines[Seat.TARGET] == together.engines[Seat.SIMULATOR]
         assert together.reserved == together.learners
@@ -41,6 +50,16 @@ def test_replicas_spread_over_the_least_used_gpus_and_stay_within_a_node():
         Seat.TARGET: [Site("a", ("0", "1")), Site("a", ("2", "3")), Site("b", ("0", "1"))],
         Seat.SIMULATOR: [Site("b", ("0", "1", "2", "3"))],
     }
+
+
+def test_a_placed_replica_shares_the_gpus_of_its_node_or_is_refused():
+    nodes = [Site("a", ("0", "1")), Site("b", ("0", "1"))]
+    b, c = ({"NodeID": name, "NodeManagerHostname": f"host-{name}"} for name in "bc")
+    assert lay_over(nodes, {Seat.TARGET: [1, 1]}, {Seat.TARGET: [b, b]}) == {
+        Seat.TARGET: [Site("b", ("0",)), Site("b", ("1",))]
+    }
+    with pytest.raises(InputError, match="on host-c, which has no learner"):
+        lay_over(nodes, {Seat.TARGET: [1]}, {Seat.TARGET: [c]})
 
 
 def test_the_shipped_gpu_config_fits_eight_gpus_and_no_fewer():

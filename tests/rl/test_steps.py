@@ -18,8 +18,10 @@ from sparring.rl.league import League
 from sparring.rl.matchmaker import Matchmaker
 from sparring.rl.resources import check_fit
 from sparring.rl.stack import Stack
+from sparring.rl.state import Win
 from sparring.rl.steps import Stepper
 from sparring.rollout.manager import RolloutManager
+from sparring.rollout.notice import NOTICE
 from sparring.rollout.players import Timed
 from tests.rollout.harness import family, run
 
@@ -47,10 +49,12 @@ class Keeper:
 
 @pytest.fixture
 def take(tmp_path):
-    def steps(learner, *settings):
+    def steps(learner, *settings, on_request=lambda state: None):
         config, task = load_config(["user=scripted", "batch.group_size=8", *settings]), Chatter(2)
         requests = [] if learner.requests is None else learner.requests
-        engine = IdleEngine(family("chatml").template, lambda request: requests.append(request) or 0)
+        engine = IdleEngine(
+            family("chatml").template, lambda r: requests.append(r) or on_request(league.checkpoints.state) or 0
+        )
         game = Game(task, RolloutManager(0), Timed(engine.player, "target"), None, Rewards(config.reward.terms))
         league = League(config.league, Checkpoints(RunFolder(tmp_path)), 0)
         matchmaker = Matchmaker(game, BareStack(config, {Seat.TARGET: engine}, {}, None), {}, league)
@@ -75,6 +79,24 @@ def test_under_overlap_the_next_batch_is_played_during_the_update_by_the_weights
     assert [(versions(step), step.figures["staleness"]) for step in plain] == [({0}, 0), ({1}, 0), ({2}, 0)]
     assert [(versions(step), step.figures["staleness"]) for step in overlapped] == [({0}, 0), ({0}, 1), ({1}, 1)]
     assert ["logprob_gap" in step.figures for step in overlapped] == [True, False, False]
+
+
+@pytest.mark.parametrize("overlap", ["true", "false"])
+def test_a_notice_drops_the_batch_being_played_and_what_it_wrote_in_the_state(take, monkeypatch, overlap):
+    monkeypatch.setattr(NOTICE, "heard", False)
+    learner, states = Keeper(), []
+
+    def on_request(state):
+        if not states:
+            states.append(state)
+            state.wins.append(Win(0, ["of the first batch"], 1, 1))
+        if learner.batches and not NOTICE.heard:
+            state.wins[0].played = 9
+            state.wins.append(Win(1, ["of the second"], 1, 1))
+            NOTICE.hear()
+
+    assert [step.number for step in take(learner, f"schedule.overlap={overlap}", on_request=on_request)] == [1]
+    assert states[0].wins == [Win(0, ["of the first batch"], 1, 1)]
 
 
 @pytest.mark.parametrize(("oversample", "played", "most"), [(3, 16, 4), (0.5, 6, 3)])
