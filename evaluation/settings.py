@@ -129,7 +129,7 @@ class PersonasConfig:
 
 @dataclass(frozen=True, config=RULES)
 class EngineConfig:
-    name: Literal["auto", "sglang", "transformers"] = "auto"
+    name: Literal["auto", "sglang", "vllm", "transformers"] = "auto"
     timeout: Positive = 600.0
     sync: Literal["auto", "disk", "broadcast"] = "auto"
     memory_fraction: Share = 0.4

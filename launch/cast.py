@@ -87,8 +87,11 @@ class Cast:
         return replace(self, roles=[role for role in self.roles if role != "judge"])
 
     def check(self) -> None:
+        engine = self.config.engine
+        if any(seat.local for seat in self.seats.values()):
+            engine = settled_engine(engine, self.config.hardware.device, remote=self.config.ray.address is not None)
         for role, seat in self.seats.items():
-            check_seat(role, seat, self.config.engine, self.functions)
+            check_seat(role, seat, engine, self.functions)
 
     @contextmanager
     def console(self, log: Path) -> Iterator[Console]:
@@ -130,7 +133,8 @@ class Cast:
         from sparring.rollout.engines.pool import Site, open_pools, start_pools
 
         config, (cores, gpus) = self.config, largest_node()
-        engine, hardware = settled_engine(config.engine), config.hardware.settled(gpus)
+        hardware = config.hardware.settled(gpus)
+        engine = settled_engine(config.engine, hardware.device)
         say(f"engine: {engine.name}, on {hardware.device} in {hardware.dtype}")
         keys = {role: (model.path, model.context) for role, model in models.items()}
         owners = {role: next(other for other in keys if keys[other] == key) for role, key in keys.items()}

@@ -41,7 +41,8 @@ def check(config: TrainConfig, task: Task | None = None) -> tuple[TrainConfig, T
     if config.gate:
         _check_gate(config, phases, users)
     require(("ray", "torch", "transformers", "verl"), "training")
-    config = replace(config, engine=settled_engine(config.engine))
+    remote = config.ray.address is not None
+    config = replace(config, engine=settled_engine(config.engine, config.hardware.device, remote=remote))
     for seat in config.seats:
         check_seat(seat, config.seat(seat), config.engine)
     return config, task
@@ -81,7 +82,7 @@ def load_models(config: TrainConfig, task: Task) -> dict[Seat, ChatModel]:
 def settle_hardware(config: TrainConfig, gpus: int) -> TrainConfig:
     config = replace(config, hardware=config.hardware.settled(gpus))
     sync = config.engine.sync if config.engine.sync != "auto" else "disk" if config.on_one_cpu_machine else "broadcast"
-    return replace(config, engine=replace(config.engine, sync=sync))
+    return replace(config, engine=replace(settled_engine(config.engine, config.hardware.device), sync=sync))
 
 
 def _check_gate(config: TrainConfig, phases: Sequence[Phase], users: Sequence[str]) -> None:

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from sparring.evaluation.run_folder import CONFIG, RunFolder
 from sparring.evaluation.settings import DEFAULT_KEY_VARIABLE, EngineConfig, SeatConfig
+from sparring.launch.processes import usable_gpus
 from sparring.launch.task_loader import find
 from sparring.rl.state import Checkpoints
 from sparring.rollout.callable_player import CallablePlayer
@@ -79,12 +80,23 @@ def weights_stamp(seat: SeatConfig) -> list[tuple[int, int]]:
     return [(file.stat().st_size, int(file.stat().st_mtime)) for file in files]
 
 
-def settled_engine(engine: EngineConfig) -> EngineConfig:
-    if engine.name == "sglang" and not installed("sglang"):
-        raise InputError("engine=sglang needs Sparring's `sglang` extra; engine=transformers does without it")
-    return (
-        replace(engine, name="sglang" if installed("sglang") else "transformers") if engine.name == "auto" else engine
-    )
+def settled_engine(engine: EngineConfig, device: str = "auto", *, remote: bool = False) -> EngineConfig:
+    """`remote` engines run on a cluster that is not yet joined. It is taken to have GPUs, unless `device` says no."""
+
+    def has_gpu() -> bool:
+        return device == "cuda" or (device == "auto" and (remote or usable_gpus(device) > 0))
+
+    if engine.name in ("sglang", "vllm") and not installed(engine.name):
+        raise InputError(
+            f"engine={engine.name} needs Sparring's `{engine.name}` extra; engine=transformers does without it"
+        )
+    if engine.name == "vllm" and not has_gpu():
+        raise InputError("engine=vllm needs a GPU, but this run is on the CPU; engine=transformers runs there")
+    if engine.name != "auto":
+        return engine
+    if installed("sglang"):
+        return replace(engine, name="sglang")
+    return replace(engine, name="vllm" if installed("vllm") and has_gpu() else "transformers")
 
 
 def check_seat(role: str, seat: SeatConfig, engine: EngineConfig, functions: Functions = NO_FUNCTIONS) -> None:
@@ -93,8 +105,10 @@ def check_seat(role: str, seat: SeatConfig, engine: EngineConfig, functions: Fun
         _outside_player(role, seat, 1, functions)
         return
     require(("ray", "torch", "transformers"), f"{role}.model={seat.model} has no {role}.url, and a local model")
-    if seat.tensor_parallel > 1 and settled_engine(engine).name == "transformers":
-        raise InputError(f"{role}.tensor_parallel is {seat.tensor_parallel}, but only SGLang can split a model")
+    if seat.tensor_parallel > 1 and settled_engine(engine, "cuda").name == "transformers":
+        raise InputError(
+            f"{role}.tensor_parallel is {seat.tensor_parallel}, but only SGLang and vLLM can split a model"
+        )
     with about(f"{role}.model"):
         folder = describe_model(seat.model)
         if (folder / SCALE).is_file() and not role.startswith(SCORER):

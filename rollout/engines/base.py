@@ -20,7 +20,10 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """`ids` include the stop token if one was sampled. `logprobs` are after temperature and before top-p."""
+    """`ids` include the stop token if one was sampled. `logprobs` are after temperature and before top-p.
+
+    vLLM gives them after top-p as well.
+    """
 
     ids: tuple[int, ...]
     logprobs: tuple[float, ...]
@@ -43,6 +46,7 @@ class EngineSpec:
     can_sleep: bool = False
     options: dict[str, Any] = field(default_factory=dict)
     takes_forms: bool = False
+    trust_remote_code: bool = False
 
 
 @dataclass(frozen=True)

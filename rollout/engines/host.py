@@ -1,6 +1,7 @@
 """The Ray actor that hosts one engine."""
 
 import asyncio
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,10 @@ def build_engine(spec: EngineSpec) -> Engine:
         from sparring.rollout.engines.sglang_engine import SGLangEngine
 
         return SGLangEngine(spec)
+    if spec.kind == "vllm":
+        from sparring.rollout.engines.vllm_engine import VLLMEngine
+
+        return VLLMEngine(spec)
     from sparring.rollout.engines.transformers_engine import TransformersEngine
 
     return TransformersEngine(spec)
@@ -20,6 +25,13 @@ def build_engine(spec: EngineSpec) -> Engine:
 
 def engine_environment(spec: EngineSpec) -> dict[str, str]:
     """What the actor's process must have in its environment before anything is imported."""
+    if spec.kind == "vllm":
+        return {
+            "VLLM_HOST_IP": "127.0.0.1",  # on a cluster too, since a replica lies within one node
+            "VLLM_NO_USAGE_STATS": "1",
+            "VLLM_LOGGING_LEVEL": os.environ.get("VLLM_LOGGING_LEVEL", "WARNING"),
+            "VLLM_WORKER_MULTIPROC_METHOD": "spawn",
+        }
     if spec.kind != "sglang":
         return {}
     # The margin that SGLang keeps may reach past the model's own length; no token is ever placed there.

@@ -13,16 +13,16 @@ from sparring.launch.ray_session import ray_session
 from sparring.rl.specs import cpu_environment
 from sparring.rl.workers import Workers
 from sparring.rollout.engines.base import EngineSpec
-from sparring.rollout.engines.pool import EnginePool, Site
 from tests.stack.reference import CONTEXT
+from tests.stack.rig import KINDS
 
 ENVIRONMENT = {"OMP_NUM_THREADS": "1"}
 
 
 @pytest.fixture(scope="package")
-def cluster():
-    """Its four GPUs exist only in Ray's books."""
-    with ray_session(None, gpus=4):
+def cluster(rig):
+    """On a CPU, its four GPUs exist only in Ray's books."""
+    with ray_session(None, gpus=len(rig.gpus) or 4):
         yield
 
 
@@ -52,19 +52,18 @@ def workers(cluster, request, taken_port):
 
 
 @pytest.fixture(scope="package")
-def pools(cluster, tiny, taken_port):
-    """Gives a seat's pool, holding its first weights. The target has two ranks: split on SGLang, else as replicas."""
+def pools(cluster, rig, tiny, taken_port):
+    """Gives a seat's pool, holding its first weights."""
     started = {}
 
     def pool(kind, seat):
         if importlib.util.find_spec(kind) is None:
             pytest.skip(f"{kind} is not installed")
         if (kind, seat) not in started:
-            ranks = 2 if seat == "target" else 1
-            split = ranks if kind == "sglang" else 1
+            replicas, split = rig.ranks(kind, seat)
             options = {"nccl_port": taken_port} if kind == "sglang" else {}
             spec = EngineSpec(kind, str(tiny[seat]), context=CONTEXT, tensor_parallel=split, options=options)
-            started[kind, seat] = EnginePool(spec, [Site()] * (ranks // split), environment=ENVIRONMENT)
+            started[kind, seat] = rig.pool(spec, replicas)
             asyncio.run(started[kind, seat].start())
         asyncio.run(started[kind, seat].load_weights(tiny[seat], 0))
         return started[kind, seat]
@@ -74,6 +73,6 @@ def pools(cluster, tiny, taken_port):
         each.close()
 
 
-@pytest.fixture(params=["sglang", "transformers"])
+@pytest.fixture(params=KINDS)
 def kind(request):
     return request.param

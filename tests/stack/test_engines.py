@@ -19,9 +19,9 @@ PROMPT = tuple(range(20, 50))
 
 @pytest.mark.parametrize("seat", ["target", "simulator"])
 @pytest.mark.parametrize("temperature", [0.6, 1.2])
-def test_log_probs_are_the_models_own_after_temperature(pools, kind, tiny, seat, temperature):
+def test_log_probs_are_the_models_own_after_temperature(pools, kind, rig, tiny, seat, temperature):
     rows = sample_rows(pools(kind, seat), temperature=temperature)
-    assert largest_gap(load(tiny[seat]), rows, temperature) < 1e-4
+    assert largest_gap(load(tiny[seat]), rows, temperature) < rig.rounding(kind)
 
 
 def test_a_stop_token_ends_the_reply_and_is_returned(pools, kind):
@@ -58,24 +58,25 @@ def test_a_seeded_request_gives_the_same_reply_alone_or_in_any_batch_on_any_repl
     assert [sample.ids for sample in generate(pool, requests)] == alone
 
 
-def test_a_conversations_prefix_is_cached_until_the_weights_change(pools, kind, tmp_path):
-    pool, newer = pools(kind, "target"), tiny_model(tmp_path, seed=5)
+def test_a_conversations_prefix_is_cached_until_the_weights_change(pools, kind, rig, tmp_path):
+    pool, newer = pools(kind, "target"), tiny_model(tmp_path, seed=5, width=rig.width)
     (first,) = generate(pool, [Request(PROMPT, 4)])
     longer = Request((*PROMPT, *first.ids, 30, 31), 4)
     assert generate(pool, [longer])[0].cached_tokens >= len(PROMPT)
     sample_rows(pool)
     asyncio.run(pool.load_weights(newer, 1))
     assert generate(pool, [longer])[0].cached_tokens == 0
-    assert largest_gap(load(newer), sample_rows(pool)) < 1e-4
+    assert largest_gap(load(newer), sample_rows(pool)) < rig.rounding(kind)
 
 
-def test_siblings_compute_their_prompt_once_and_get_the_models_own_log_probs(pools, kind, tiny):
-    requests = [Request((*PROMPT, 60 + i % 2), 5, seed=i) for i in range(6)]
+def test_siblings_compute_their_prompt_once_and_get_the_models_own_log_probs(pools, kind, rig, tiny):
+    shared = tuple(range(20, 52))  # vLLM shares only whole blocks of 16
+    requests = [Request((*shared, 60 + i % 2), 5, seed=i) for i in range(6)]
     samples = generate(pools(kind, "simulator"), requests)
-    assert sum(len(PROMPT) + 1 - sample.cached_tokens for sample in samples) <= len(PROMPT) + len(requests)
+    assert sum(len(shared) + 1 - sample.cached_tokens for sample in samples) <= len(shared) + len(requests)
     pairs = zip(requests, samples, strict=True)
     rows = [Row(r.prompt + s.ids, (0,) * len(r.prompt) + (1,) * 5, s.logprobs) for r, s in pairs]
-    assert largest_gap(load(tiny["simulator"]), rows) < 1e-4
+    assert largest_gap(load(tiny["simulator"]), rows) < rig.rounding(kind)
 
 
 def test_a_refused_flush_is_an_error(pools, monkeypatch):
