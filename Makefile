@@ -1,19 +1,20 @@
 PYTHON ?= python3
 # SGLang installs on Linux only. Elsewhere, engine=auto takes the transformers engine.
 EXTRAS ?= $(if $(filter Linux,$(shell uname -s)),sglang,train),dev
-BIN := .venv/bin
+# vLLM's pins conflict with SGLang's, so EXTRAS=vllm,dev has an environment and constraints of its own.
+APART := $(if $(findstring vllm,$(EXTRAS)),-vllm)
+VENV := .venv$(APART)
+CONSTRAINTS := constraints$(APART).txt
+BIN := $(VENV)/bin
 UV := $(BIN)/uv pip
-INSTALLED := .venv/installed-$(EXTRAS)
+INSTALLED := $(VENV)/installed-$(EXTRAS)
 
 .PHONY: install run test quick gpu bench proof lint constraints
 
 install: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Sparring needs Python 3.11 or newer: make PYTHON=...")'
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet $$(grep '^uv==' constraints.txt)
-	$(UV) install --python $(BIN)/python --compile-bytecode --constraint constraints.txt --editable '.[$(EXTRAS)]'
+$(INSTALLED): pyproject.toml $(CONSTRAINTS)
+	PYTHON='$(PYTHON)' docker/install $(VENV) $(EXTRAS) --editable
 	touch $@
 
 run: install
@@ -27,7 +28,7 @@ test: install
 quick: install
 	$(BIN)/pytest -m 'not stack' $(ARGS)
 
-# The tests that need one CUDA GPU.
+# The tests that need one CUDA GPU, and the engines' contract on it.
 gpu: install
 	$(BIN)/pytest --gpu $(ARGS)
 
@@ -53,7 +54,11 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+ifeq ($(shell uname -s),Linux)
+	$(BIN)/hadolint docker/*.Dockerfile
+	$(BIN)/shellcheck docker/install .ci/*
+endif
 
 constraints:
-	{ head -n 1 constraints.txt; $(UV) freeze --quiet --python $(BIN)/python --exclude-editable --exclude pip; } > constraints.new
-	mv constraints.new constraints.txt
+	{ head -n 1 $(CONSTRAINTS); $(UV) freeze --quiet --python $(BIN)/python --exclude-editable --exclude pip; } > constraints.new
+	mv constraints.new $(CONSTRAINTS)

@@ -1,6 +1,6 @@
 """A vLLM plug-in, for tests only, with which its CUDA wheel runs a tiny Llama on a CPU.
 
-The wheel has the Python of vLLM's CPU back end, but not its compiled kernels. Plain PyTorch stands in for those here, so
+The wheel has the Python of vLLM's CPU back end, but not its compiled kernels. Plain PyTorch stands in for those, so
 the scheduler, the sampler, the prefix cache and the loading of weights are all vLLM's own.
 """
 
