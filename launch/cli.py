@@ -59,7 +59,7 @@ _EPILOG = "\n".join(
     [
         "commands:",
         *(f"  {name:14}{command.does}" for name, command in COMMANDS.items()),
-        "  doctor        say what this machine can run",
+        "  doctor        say what this machine can run; with train's settings, whether that run fits",
         "\nexamples:",
         "  sparring eval data=shards.json target.model=NAME target.url=http://localhost:8000/v1 out=runs/a",
         "  sparring train task=orders algorithm=ppo target.lr=2e-5 out=runs/b",
@@ -140,11 +140,13 @@ def _judge(config: Any) -> int:
 
 
 def _doctor(options: argparse.Namespace) -> int:
+    from sparring.launch.compose import load_config
     from sparring.launch.doctor import doctor
 
-    if options.overrides:
-        raise InputError(f"doctor takes no settings, but was given {options.overrides[0]}")
-    doctor()
+    if options.multirun or options.cfg:
+        raise InputError("doctor takes the settings of one `train` run, and neither --multirun nor --cfg")
+    given = options.overrides or options.config_dir
+    doctor(config=load_config(options.overrides, config_dir=options.config_dir) if given else None)
     return DONE
 
 

@@ -36,7 +36,10 @@ def test_the_build_context_holds_the_whole_package_and_what_installs_it(tmp_path
 
 @pytest.mark.parametrize(("extra", "file"), [("sglang", "constraints.txt"), ("vllm", "constraints-vllm.txt")])
 def test_the_constraints_and_the_cuda_image_agree_with_each_extra(extra, file):
-    extras, pinned = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"], pins(file)
+    extras, pinned = (
+        tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"],
+        pins(file),
+    )
     exact = dict(need.split("==") for need in (*extras["train"], *extras[extra]) if "==" in need)
     assert {name: pinned[name] for name in exact} == exact
     assert f"FROM nvidia/cuda:{pinned['cuda-toolkit']}-devel" in (ROOT / "docker" / "cuda.Dockerfile").read_text()

@@ -1,0 +1,1 @@
+"""What a training run needs of memory and disk, worked out from its config and its models' sizes."""
