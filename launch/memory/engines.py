@@ -7,7 +7,7 @@ from sparring.launch.memory.shape import WIDTH, Shape
 
 GIB = 2**30
 # With a model of no size. The first two were measured on a CPU, and vLLM's as the tests run it there.
-_PROCESSES = {"sglang": 2.0 * GIB, "transformers": 0.7 * GIB, "vllm": 2.5 * GIB}
+_PROCESSES = {"sglang": 1.6 * GIB, "transformers": 0.7 * GIB, "vllm": 2.5 * GIB}
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from sparring.rl.resources import shares_gpus
 from sparring.rollout.scorer import SCORER
 
 KEPT_CHECKPOINTS = 2
-_RAY = 1.5 * GIB  # the driver and Ray's own processes, measured with a model of no size
-_RANK = 1.0 * GIB  # a learner's process, likewise
+_RAY = 1.1 * GIB  # the driver and Ray's own processes, measured with a model of no size
+_RANK = 0.7 * GIB  # a learner's process, likewise
 _CUDA = 1.0 * GIB  # a process's context and kernels on a GPU; not measured
 _BUCKET = GIB / 2
 

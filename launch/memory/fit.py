@@ -20,7 +20,7 @@ from sparring.rl.resources import check_fit
 from sparring.rollout.errors import InputError
 from sparring.rollout.models import context_of, describe_model
 
-_MARGIN = 1.15  # within this of a limit, the estimate's own error decides
+_MARGIN = 1.2  # within this of a limit, the estimate's own error decides
 
 
 @dataclass(frozen=True)

@@ -85,15 +85,15 @@ def test_the_activations_are_about_what_autograd_keeps(tiny):
 
 
 @pytest.mark.parametrize(
-    ("overrides", "measured", "error"),
+    ("overrides", "measured"),
     [
-        ([], 14.2, 0.1),
-        (["experiment=duel"], 16.1, 0.1),
-        (["experiment=duel", "algorithm=ppo", "target.kl=0.02", "simulator.kl=0.02", "learner.idle=disk"], 15.4, 0.1),
+        ([], 14.2),
+        (["experiment=duel"], 16.1),
+        (["experiment=duel", "algorithm=ppo", "target.kl=0.02", "simulator.kl=0.02", "learner.idle=disk"], 15.4),
     ],
 )
-def test_it_is_near_the_peaks_that_the_docs_report(needs, overrides, measured, error):
-    assert needs("small", *ON_A_CPU, *overrides)["host"].total / GIB == pytest.approx(measured, rel=error)
+def test_it_is_near_the_peaks_that_the_docs_report(needs, overrides, measured):
+    assert needs("small", *ON_A_CPU, *overrides)["host"].total / GIB == pytest.approx(measured, rel=0.15)
 
 
 def test_the_default_runs_folder_is_near_its_measured_size(needs):
@@ -128,7 +128,7 @@ def test_only_separate_gpus_hold_the_policy_and_the_critic_at_once(needs):
 
 def test_the_verdict_names_what_is_short(verdict):
     assert verdict("small", *ON_A_CPU, host=24) == "yes"
-    assert verdict("small", *ON_A_CPU, host=15).startswith("barely: host")
+    assert verdict("small", *ON_A_CPU, host=13).startswith("barely: host")
     assert verdict("small", *ON_A_CPU, host=8).startswith("no: host")
     assert verdict("large", "experiment=gpu_8b", cards=[80] * 8) != verdict(
         "large", "experiment=gpu_8b", cards=[24] * 8

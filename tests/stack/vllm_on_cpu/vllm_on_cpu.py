@@ -4,10 +4,13 @@ The wheel has the Python of vLLM's CPU back end, but not its compiled kernels. P
 the scheduler, the sampler, the prefix cache and the loading of weights are all vLLM's own.
 """
 
+import os
+
 import torch
 
 
 def platform():
+    os.environ.pop("CUDA_VISIBLE_DEVICES", None)  # if it is empty, vLLM expects a GPU later, and uses Triton
     return "vllm.platforms.cpu.CpuPlatform"
 
 
