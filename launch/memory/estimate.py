@@ -1,7 +1,6 @@
 """Adds a run's parts up, for each place that must hold them at one time."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil, inf
 from typing import Literal
@@ -48,7 +47,7 @@ def estimate(config: TrainConfig, models: Mapping[str, tuple[Shape, int]]) -> li
     needs = [
         Need("host", "host" if config.learner.nodes == 1 else "each node's host", _host(config, engines, learners)),
         *([] if config.hardware.device == "cpu" else _gpus(config, engines, learners)),
-        Need("disk", "disk, in `out`", _summed(learner.disk(KEPT_CHECKPOINTS) for learner in learners)),
+        Need("disk", "disk, in `out`", _disk(learners, KEPT_CHECKPOINTS)),
     ]
     return [Need(n.medium, n.place, {name: size for name, size in n.parts.items() if size}) for n in needs if n.total]
 
@@ -109,16 +108,19 @@ def _sampling(engine: EngineSizes, together: int, beside: Parts) -> Parts:
     return parts | {f"room for engine.memory_fraction, with {together} on a GPU": card - _size(parts)}
 
 
+def _disk(learners: Sequence[LearnerSizes], keep: int) -> Parts:
+    """Each seat's newest checkpoint stays, with `keep - 1` earlier ones, and the next is written before one goes."""
+    newest = [learner.checkpoint for learner in learners if learner.saves]
+    others = min(keep, sum(learner.saves for learner in learners) - len(newest))
+    parts: Parts = {"checkpoints": sum(newest) + others * max(newest, default=0)}
+    for name, size in (part for learner in learners for part in learner.models.items()):
+        parts[name] = parts.get(name, 0) + size
+    return parts
+
+
 def _size(*parts: Parts) -> float:
     return sum(size for each in parts for size in each.values())
 
 
 def _scaled(parts: Parts, factor: float) -> Parts:
     return {name: size * factor for name, size in parts.items()}
-
-
-def _summed(all_parts: Iterable[Parts]) -> Parts:
-    total: Counter[str] = Counter()
-    for parts in all_parts:
-        total.update(parts)
-    return dict(total)

@@ -56,17 +56,27 @@ class LearnerSizes:
         learner = self.config.learner
         return 4 * self.shape.parameters * (learner.ranks // learner.nodes if self.shape.tied else 1)
 
-    def disk(self, keep: int) -> Parts:
-        """`keep` checkpoints stay, and the next is written before the oldest goes."""
-        config, export = self.config, self._width * self.shape.parameters
-        written = config.schedule.rounds * ceil(config.phase_steps(self.seat) / config.learner.checkpoint_every)
-        checkpoint = 4 * (self.shape.parameters + self._adapter) + 8 * self._trained + 12 * self._critic + export
+    @property
+    def checkpoint(self) -> float:
+        """The policy and the critic with their optimizers, and an exported model."""
+        return 4 * (self.shape.parameters + self._adapter) + 8 * self._trained + 12 * self._critic + self._export
+
+    @property
+    def saves(self) -> int:
+        config = self.config
+        return config.schedule.rounds * ceil(config.phase_steps(self.seat) / config.learner.checkpoint_every)
+
+    @property
+    def models(self) -> Parts:
+        """On disk, beside the checkpoints."""
+        config = self.config
         past = min(config.league.size, config.schedule.rounds) if config.league.share and self._steps else 0
-        return {
-            "checkpoints": min(written, keep + 1) * checkpoint,
-            "warmed-up and final models": export * (1 + bool(config.warmup_steps(self.seat))),
-            "league": past * export,
-        }
+        stages = 1 + bool(config.warmup_steps(self.seat))
+        return {"warmed-up and final models": stages * self._export, "league": past * self._export}
+
+    @property
+    def _export(self) -> int:
+        return self._width * self.shape.parameters
 
     @property
     def _steps(self) -> int:

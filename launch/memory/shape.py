@@ -27,16 +27,16 @@ class Shape:
         return self.vocabulary * self.hidden * (1 if self.tied else 2)
 
 
-def shape_of(folder: Path) -> Shape:
+def shape_of(folder: Path, trust_remote_code: bool = False) -> Shape:
     """Builds the model on PyTorch's meta device, so the count is exact and takes no memory."""
     import torch
     from transformers import AutoConfig, AutoModelForCausalLM
     from transformers.pytorch_utils import Conv1D
 
     try:
-        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=trust_remote_code)
         with torch.device("meta"):
-            model = AutoModelForCausalLM.from_config(config, trust_remote_code=False)
+            model = AutoModelForCausalLM.from_config(config, trust_remote_code=trust_remote_code)
         text = config.get_text_config()
         hidden, layers, heads = text.hidden_size, text.num_hidden_layers, text.num_attention_heads
     except Exception as error:  # each architecture refuses a config in its own way

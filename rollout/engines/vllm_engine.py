@@ -5,7 +5,8 @@ import os
 import sys
 import tempfile
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import astuple
 from typing import Any
 
@@ -80,17 +81,10 @@ class VLLMEngine:
 
     async def generate(self, request: Request) -> Sample:
         from vllm.inputs import tokens_input
-        from vllm.v1.engine.exceptions import EngineDeadError
 
         prompt, sampling = tokens_input(list(request.prompt)), sampling_parameters(request, self._takes_forms)
-        try:
-            # vLLM aborts the request when this is cancelled.
+        with self._ending_with_the_core():  # vLLM aborts the request when this is cancelled
             reports = [report async for report in self._engine.generate(prompt, sampling, uuid.uuid4().hex)]
-        except EngineDeadError:
-            if not self._closed:  # the core lingers for seconds, in which requests would fail and not be replayed
-                print("vLLM's engine core has failed", file=sys.stderr, flush=True)
-                os._exit(1)
-            raise
         (reply,) = reports[-1].outputs
         if reply.finish_reason not in ("stop", "length"):
             raise EngineError(f"vLLM ended the request: {reply.finish_reason}")
@@ -117,17 +111,20 @@ class VLLMEngine:
             return True  # sleep has emptied it
         await self._pause()  # an aborted request may still be leaving the scheduler
         await self._on_ranks("sparring_settle")
-        flushed = await self._engine.reset_prefix_cache()
-        await self._engine.resume_generation()
+        with self._ending_with_the_core():
+            flushed = await self._engine.reset_prefix_cache()
+            await self._engine.resume_generation()
         self._paused = False
         return bool(flushed)
 
     async def sleep(self) -> None:
-        await self._engine.sleep(level=1)
+        with self._ending_with_the_core():
+            await self._engine.sleep(level=1)
         self._asleep = True
 
     async def wake(self) -> None:
-        await self._engine.wake_up()
+        with self._ending_with_the_core():
+            await self._engine.wake_up()
         self._asleep = False
 
     def close(self) -> None:
@@ -139,9 +136,24 @@ class VLLMEngine:
     async def _pause(self) -> None:
         """Lets running requests end, so that none is sampled from two versions, and holds new ones back."""
         if not self._paused:
-            await self._engine.pause_generation(mode="wait", clear_cache=False)
+            with self._ending_with_the_core():
+                await self._engine.pause_generation(mode="wait", clear_cache=False)
             self._paused = True
 
     async def _on_ranks(self, method: str, *args: Any) -> None:
         """Only plain values travel, since vLLM would need leave to unpickle any other."""
-        await self._engine.collective_rpc(method, args=args)
+        with self._ending_with_the_core():
+            await self._engine.collective_rpc(method, args=args)
+
+    @contextmanager
+    def _ending_with_the_core(self) -> Iterator[None]:
+        """A failed core lingers for seconds. A call that failed then would not be repeated on a restarted engine."""
+        from vllm.v1.engine.exceptions import EngineDeadError
+
+        try:
+            yield
+        except EngineDeadError:
+            if self._closed:
+                raise
+            print("vLLM's engine core has failed", file=sys.stderr, flush=True)
+            os._exit(1)

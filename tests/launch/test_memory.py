@@ -100,6 +100,13 @@ def test_the_default_runs_folder_is_near_its_measured_size(needs):
     assert needs("small", *ON_A_CPU)["disk, in `out`"].total / GIB == pytest.approx(6, rel=0.1)
 
 
+def test_the_disk_stops_growing_once_checkpoints_are_pruned(needs):
+    sizes = [
+        needs("small", *ON_A_CPU, f"schedule.rounds={n}")["disk, in `out`"].parts["checkpoints"] for n in (1, 2, 9)
+    ]
+    assert 2 * sizes[0] == sizes[1] == sizes[2]
+
+
 def test_lora_leaves_no_reference_and_little_optimizer(needs):
     settings = [*ON_A_CPU, "target.kl=0.1", "schedule.simulator_steps=0"]
     full, lora = (needs("small", *settings, f"target.lora_rank={rank}")["host"].parts for rank in (0, 8))
