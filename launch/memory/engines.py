@@ -6,8 +6,8 @@ from sparring.evaluation.settings import EngineConfig, SeatConfig
 from sparring.launch.memory.shape import WIDTH, Shape
 
 GIB = 2**30
-# With a model of no size. The first two were measured on a CPU, and vLLM's as the tests run it there.
-_PROCESSES = {"sglang": 1.6 * GIB, "transformers": 0.7 * GIB, "vllm": 2.5 * GIB}
+# An engine's proportional set size on a CPU, with a tiny model.
+_PROCESSES = {"sglang": 1.6 * GIB, "transformers": 0.7 * GIB, "vllm": 2.2 * GIB}
 
 
 @dataclass(frozen=True)

@@ -39,11 +39,12 @@ class Rig:
 
     def rounding(self, kind):
         """The most by which a log-prob may differ from plain PyTorch's in float32."""
-        return 1e-4 if self.dtype(kind) == "float32" else 0.25
+        return 1e-4 if self.dtype(kind) == "float32" else 0.1
 
     def options(self, kind):
         if kind == "vllm":
-            on_cpu = {"enforce_eager": True, "block_size": 16, "max_num_batched_tokens": 512}
+            on_cpu = {"enforce_eager": True, "block_size": 16, "max_num_batched_tokens": 1024}
+            on_cpu["enable_chunked_prefill"] = False  # a seeded chunk rewinds its generator, which only CUDA's can
             return {"kv_cache_memory_bytes": 2**27} | (self.given[kind] if self.on_gpu else on_cpu)
         return {"max_total_tokens": 2**18} | self.given[kind] if kind == "sglang" and self.on_gpu else {}
 
