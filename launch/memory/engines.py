@@ -7,7 +7,7 @@ from sparring.launch.memory.shape import WIDTH, Shape
 
 GIB = 2**30
 # An engine's proportional set size on a CPU, with a tiny model.
-_PROCESSES = {"sglang": 1.6 * GIB, "transformers": 0.7 * GIB, "vllm": 2.2 * GIB}
+_PROCESSES = {"sglang": 1.6 * GIB, "transformers": 0.6 * GIB, "vllm": 2.2 * GIB}
 
 
 @dataclass(frozen=True)
