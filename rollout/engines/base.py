@@ -20,7 +20,10 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """`ids` include the stop token if one was sampled. `logprobs` are after temperature and before top-p."""
+    """`ids` include the stop token if one was sampled. `logprobs` are after temperature and before top-p.
+
+    vLLM gives them after top-p as well.
+    """
 
     ids: tuple[int, ...]
     logprobs: tuple[float, ...]
