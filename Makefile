@@ -56,7 +56,7 @@ lint: install
 	$(BIN)/lint-imports
 ifeq ($(shell uname -s),Linux)
 	$(BIN)/hadolint docker/*.Dockerfile
-	$(BIN)/shellcheck docker/install .ci/*
+	$(BIN)/shellcheck docker/install .ci/* tests/cluster/*.sh
 endif
 
 constraints:

@@ -12,7 +12,6 @@ from sparring.rl.config import TrainConfig
 from sparring.rl.resources import shares_gpus
 from sparring.rollout.scorer import SCORER
 
-KEPT_CHECKPOINTS = 2
 _RAY = 1.1 * GIB  # the driver and Ray's own processes, measured with a model of no size
 _RANK = 0.7 * GIB  # a learner's process, likewise
 _CUDA = 1.0 * GIB  # a process's context and kernels on a GPU; not measured
@@ -47,7 +46,7 @@ def estimate(config: TrainConfig, models: Mapping[str, tuple[Shape, int]]) -> li
     needs = [
         Need("host", "host" if config.learner.nodes == 1 else "each node's host", _host(config, engines, learners)),
         *([] if config.hardware.device == "cpu" else _gpus(config, engines, learners)),
-        Need("disk", "disk, in `out`", _disk(learners, KEPT_CHECKPOINTS)),
+        Need("disk", "disk, in `out`", _disk(learners, config.learner.keep_checkpoints)),
     ]
     return [Need(n.medium, n.place, {name: size for name, size in n.parts.items() if size}) for n in needs if n.total]
 
