@@ -97,6 +97,8 @@ def ray_session(address: str | None, gpus: int = 0) -> Iterator[Brood]:
         if address is None:
             # Ray reads this from the environment on import, which may have been before it was set.
             cleanup.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+            # Even with no dashboard and no usage statistics, it asks the clouds' metadata services and sends a report.
+            starting.enter_context(patch("ray._private.services.start_api_server", return_value=("", None)))
             ray.init(
                 address="local",
                 num_cpus=usable_cores(),

@@ -65,7 +65,7 @@ def assess(config: TrainConfig, cards: Sequence[int]) -> Assessment:
         name = located(role, seat).model
         with about(f"{role}.model"):
             folder = describe_model(name)
-            models[role] = shape_of(folder), context_of(folder, seat.context)
+            models[role] = shape_of(folder, seat.trust_remote_code), context_of(folder, seat.context)
     out = absolute(config.out)
     disk = shutil.disk_usage(next(folder for folder in (out, *out.parents) if folder.exists())).free
     room: dict[str, float] = {"host": usable_memory(), "disk": disk} | ({"gpu": min(cards)} if cards else {})

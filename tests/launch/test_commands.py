@@ -18,7 +18,8 @@ from sparring.launch.sweep import expand
 from sparring.launch.task_loader import load_task
 
 ROOT = Path(__file__).parents[2]
-CHOICES = [f"{file.parent.name}={file.stem}" for file in sorted(Path(str(files("sparring.configs"))).glob("*/*.yaml"))]
+SHIPPED = sorted(Path(str(files("sparring.configs"))).glob("*/*.yaml"))
+CHOICES = [f"{file.parent.name}={file.stem}" for file in SHIPPED if file.parent.name != "cluster"]  # that is launch's
 
 
 @pytest.mark.parametrize("choice", CHOICES)

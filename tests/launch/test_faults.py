@@ -34,22 +34,26 @@ def begin(settings):
 
 @pytest.fixture(scope="module")
 def unbroken(settings, tmp_path_factory):
-    """Its folder, and the addresses that its processes listened on."""
-    subject, addresses = (
-        Subject(tmp_path_factory.mktemp("unbroken") / "run", [*settings, "engine.sync=broadcast"]),
-        set(),
-    )
+    """Its folder, the addresses that its processes listened on or spoke to, and their commands."""
+    subject = Subject(tmp_path_factory.mktemp("unbroken") / "run", [*settings, "engine.sync=broadcast"])
+    addresses, commands = set(), set()
     while subject.driver.poll() is None:
-        pids = {process.pid for process in subject.processes()}
-        addresses |= {one.laddr.ip for one in psutil.net_connections() if one.pid in pids and one.status == "LISTEN"}
+        found = {process.pid: " ".join(process.info["cmdline"] or ()) for process in subject.processes()}
+        addresses |= {
+            (one.raddr or one.laddr).ip
+            for one in psutil.net_connections("tcp")
+            if one.pid in found and one.status != "CLOSE"
+        }
+        commands |= {*found.values()}
         time.sleep(1)
     assert subject.driver.returncode == 0, subject.log.read_text()
-    return subject.out, addresses
+    return subject.out, addresses, commands
 
 
-def test_a_local_run_listens_on_loopback_only(unbroken):
+def test_a_local_run_keeps_to_loopback(unbroken):
     addresses = {ipaddress.ip_address(address.removeprefix("::ffff:")) for address in unbroken[1]}
-    assert addresses
+    assert addresses and any("gcs_server" in command for command in unbroken[2])
+    assert not any("dashboard/dashboard.py" in command for command in unbroken[2])  # which would call out
     assert [address for address in addresses if not address.is_loopback] == []
 
 

@@ -29,6 +29,7 @@ HIDING = 'while [ "$1" != -- ]; do mount -t tmpfs tmpfs "$1"; shift; done; shift
 class Nodes:
     def __init__(self, temp):
         self.temp, self.names = temp, {node: f"{Path(temp).name}-{node}" for node in ADDRESSES}
+        self.started = []
         inherited = {key: value for key, value in os.environ.items() if key not in local_environment()}
         self.environment = inherited | {
             "RAY_AUTH_MODE": "token",
@@ -45,13 +46,20 @@ class Nodes:
         return subprocess.Popen(inside, env=self.environment | variables, **output)
 
     def start_ray(self, node, *options, hidden=()):
-        own = [f"--node-ip-address={ADDRESSES[node]}", "--num-cpus=2", f"--object-store-memory={2**28}"]
-        ray = self.run(node, sys.executable, "-m", "ray.scripts.scripts", "start", *own, *options, hidden=hidden)
-        assert ray.wait(PATIENCE) == 0, ray.stdout.read()
+        program = [sys.executable, "-m", "sparring.launch.cluster.ray_node"]
+        own = [ADDRESSES[node], "--num-cpus=2", f"--object-store-memory={2**28}"]
+        self.started.append(self.run(node, *program, "start", *own, *options, hidden=hidden))
+        while not any("raylet" in process.info["name"] for process in self.processes(node)):
+            assert self.started[-1].poll() is None, self.started[-1].stdout.read()
+            time.sleep(0.5)
+        waiter = self.run("head", *program, "await", GCS, str(len(self.started)))
+        assert waiter.wait(PATIENCE) == 0, waiter.stdout.read()
 
     def processes(self, node):
         found = subprocess.run(["ip", "netns", "pids", self.names[node]], capture_output=True, text=True, check=True)
-        return [process for process in psutil.process_iter(["cmdline"]) if str(process.pid) in found.stdout.split()]
+        return [
+            process for process in psutil.process_iter(["cmdline", "name"]) if str(process.pid) in found.stdout.split()
+        ]
 
     def titles(self, node):
         titles = (" ".join(process.info["cmdline"] or ()) for process in self.processes(node))
